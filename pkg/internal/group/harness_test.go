@@ -1,0 +1,329 @@
+package group_test
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/rs/zerolog"
+	"github.com/segmentio/kafka-go"
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/reprise-kafka/reprise/pkg/internal/group"
+	"github.com/reprise-kafka/reprise/pkg/internal/wire"
+	"github.com/reprise-kafka/reprise/pkg/retrytest"
+	"github.com/reprise-kafka/reprise/topology"
+)
+
+const patience = 45 * time.Second
+
+// scene is one group on one cluster. It fails the test if a partition ever has two owners.
+type scene struct {
+	t            testing.TB
+	cluster      topology.Cluster
+	broker       *retrytest.Broker // nil in a faulty scene
+	fake         *kfake.Cluster    // only in a faulty scene
+	admin        *kadm.Client
+	group, topic string
+
+	mu     sync.Mutex
+	owners map[string]*owner
+}
+
+func newScene(t testing.TB, partitions int) *scene {
+	t.Helper()
+	b := retrytest.NewBroker(t)
+	return (&scene{t: t, cluster: b.Cluster(), broker: b, group: b.Unique("billing"), topic: b.Topic("orders", partitions)}).open()
+}
+
+// newFaultyScene always runs on kfake, whose answers a test can script.
+func newFaultyScene(t testing.TB, partitions int32, opts ...kfake.Opt) *scene {
+	t.Helper()
+	fake, err := kfake.NewCluster(append(opts, kfake.SeedTopics(partitions, "orders"), kfake.GroupMinSessionTimeout(time.Millisecond))...)
+	check(t, err)
+	t.Cleanup(fake.Close)
+	return (&scene{t: t, cluster: topology.Cluster{Brokers: fake.ListenAddrs()}, fake: fake, group: "billing", topic: "orders"}).open()
+}
+
+func (s *scene) open() *scene {
+	client, err := kgo.NewClient(kgo.SeedBrokers(s.cluster.Brokers...), kgo.MetadataMinAge(10*time.Millisecond), kgo.DisableClientMetrics())
+	check(s.t, err)
+	s.t.Cleanup(client.Close)
+	s.admin, s.owners = kadm.NewClient(client), map[string]*owner{}
+	return s
+}
+
+// shortSession is the shortest that the broker allows and a loaded machine can keep.
+func shortSession(cfg *group.Config) {
+	cfg.SessionTimeout = 1500 * time.Millisecond
+	if os.Getenv(retrytest.BrokersEnv) != "" {
+		cfg.SessionTimeout = 6 * time.Second
+	}
+}
+
+// owner is any client's part in the scene.
+type owner struct {
+	scene *scene
+	topic string
+	owned map[int32]bool
+	stop  func()
+}
+
+func (s *scene) newOwner(topic string) *owner {
+	return &owner{scene: s, topic: topic, owned: map[int32]bool{}}
+}
+
+func (o *owner) take(partitions []int32) {
+	o.scene.mu.Lock()
+	defer o.scene.mu.Unlock()
+	for _, p := range partitions {
+		name := fmt.Sprint(o.topic, "-", p)
+		if o.scene.owners[name] != nil {
+			o.scene.t.Errorf("%s has two owners", name)
+		}
+		o.scene.owners[name], o.owned[p] = o, true
+	}
+}
+
+func (o *owner) give(partitions []int32) {
+	o.scene.mu.Lock()
+	defer o.scene.mu.Unlock()
+	for _, p := range partitions {
+		if o.owned[p] {
+			delete(o.scene.owners, fmt.Sprint(o.topic, "-", p))
+			delete(o.owned, p)
+		}
+	}
+}
+
+func (o *owner) partitions() []int32 {
+	o.scene.mu.Lock()
+	defer o.scene.mu.Unlock()
+	return slices.Sorted(maps.Keys(o.owned))
+}
+
+// worker runs a Member. When revoked, it commits the offset 42.
+type worker struct {
+	*owner
+	*group.Member
+	cancel context.CancelFunc
+	done   chan struct{}
+	err    error // Run's, once done is closed
+
+	revoked, lost, draining, joins atomic.Int32 // partitions, partitions, calls, calls
+	drain                          sync.RWMutex // Revoked waits for it
+	failure, commitErr             atomic.Pointer[error]
+}
+
+func (s *scene) start(options ...func(*group.Config)) *worker {
+	w := &worker{done: make(chan struct{})}
+	cfg := group.Config{
+		Group: s.group, Topic: s.topic, SessionTimeout: 2 * patience,
+		Log:      zerolog.New(zerolog.NewTestWriter(s.t)),
+		Assigned: func(partitions []int32) { w.take(partitions) },
+		Revoked:  w.onRevoked,
+		Lost: func(partitions []int32) {
+			w.give(partitions)
+			w.lost.Add(int32(len(partitions)))
+		},
+		Health: func(err error) {
+			if err == nil {
+				w.joins.Add(1)
+			} else {
+				w.failure.Store(&err)
+			}
+		},
+	}
+	for _, option := range options {
+		option(&cfg)
+	}
+	client := wire.New(s.cluster)
+	w.owner, w.Member = s.newOwner(cfg.Topic), group.New(client, cfg)
+	w.Hurry()
+
+	ctx, cancel := context.WithCancel(context.Background())
+	w.cancel = cancel
+	w.stop = func() { cancel(); w.wait() }
+	go func() {
+		defer close(w.done)
+		defer client.Close()
+		w.err = w.Run(ctx)
+	}()
+	s.t.Cleanup(w.stop)
+	return w
+}
+
+func (w *worker) onRevoked(partitions []int32) {
+	w.draining.Add(1)
+	defer w.draining.Add(-1)
+	w.drain.RLock()
+	defer w.drain.RUnlock()
+	if err := w.Commit(context.Background(), at(42, partitions...)); err != nil {
+		w.commitErr.Store(&err)
+	}
+	w.give(partitions)
+	w.revoked.Add(int32(len(partitions)))
+}
+
+// slowDrain blocks Revoked until finish is called.
+func (w *worker) slowDrain() (finish func()) {
+	w.drain.Lock()
+	finish = sync.OnceFunc(w.drain.Unlock)
+	w.scene.t.Cleanup(finish)
+	return finish
+}
+
+func (w *worker) awaitDrain() {
+	w.scene.t.Helper()
+	w.scene.await("a call of Revoked", func() bool { return w.draining.Load() > 0 })
+}
+
+func (w *worker) wait() {
+	select {
+	case <-w.done:
+	case <-time.After(patience):
+		w.scene.t.Fatal("Run did not return")
+	}
+}
+
+// wantClean requires that nothing was lost and that every revocation committed.
+func (s *scene) wantClean(workers ...*worker) {
+	s.t.Helper()
+	for i, w := range workers {
+		if n := w.lost.Load(); n > 0 {
+			s.t.Errorf("worker %d lost %d partitions", i, n)
+		}
+		if err := w.commitErr.Load(); err != nil {
+			s.t.Errorf("worker %d: %v", i, *err)
+		}
+	}
+}
+
+func (s *scene) await(what string, happened func() bool) {
+	s.t.Helper()
+	for deadline := time.Now().Add(patience); !happened(); time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			s.t.Fatalf("gave up waiting for %s", what)
+		}
+	}
+}
+
+type holder interface{ partitions() []int32 }
+
+func (s *scene) awaitShares(each int, holders ...holder) {
+	s.t.Helper()
+	s.await(fmt.Sprintf("%d members with %d partitions each", len(holders), each), func() bool {
+		return !slices.ContainsFunc(holders, func(h holder) bool { return len(h.partitions()) != each })
+	})
+}
+
+func (s *scene) describe() kadm.DescribedGroup {
+	s.t.Helper()
+	groups, err := s.admin.DescribeGroups(s.t.Context(), s.group)
+	check(s.t, err)
+	return groups[s.group]
+}
+
+func (s *scene) awaitProtocol(protocol string) {
+	s.t.Helper()
+	s.await("a stable group under "+protocol, func() bool {
+		g := s.describe()
+		return g.State == "Stable" && g.Protocol == protocol
+	})
+}
+
+func (s *scene) committed() map[int32]kadm.OffsetResponse {
+	s.t.Helper()
+	offsets, err := s.admin.FetchOffsets(s.t.Context(), s.group)
+	check(s.t, err)
+	return offsets[s.topic]
+}
+
+func (s *scene) wantCommitted(offset int64, partitions ...int32) {
+	s.t.Helper()
+	committed := s.committed()
+	for _, p := range partitions {
+		if got := committed[p].At; got != offset {
+			s.t.Errorf("partition %d is committed at %d, want %d", p, got, offset)
+		}
+	}
+}
+
+// count observes requests of one kind.
+func (s *scene) count(key kmsg.Key) *atomic.Int32 {
+	var n atomic.Int32
+	s.fake.ControlKey(key.Int16(), func(kmsg.Request) (kmsg.Response, error, bool) {
+		n.Add(1)
+		return nil, nil, false
+	})
+	return &n
+}
+
+// hold delays requests of one kind until release is called.
+func (s *scene) hold(key kmsg.Key) (arrived *atomic.Int32, release func()) {
+	arrived, released := new(atomic.Int32), make(chan struct{})
+	release = sync.OnceFunc(func() { close(released) })
+	s.t.Cleanup(release)
+	s.fake.ControlKey(key.Int16(), func(kmsg.Request) (kmsg.Response, error, bool) {
+		arrived.Add(1)
+		select {
+		case <-released:
+		default:
+			s.fake.SleepControl(func() { <-released })
+		}
+		return nil, nil, false
+	})
+	return arrived, release
+}
+
+// failHeartbeat answers the next heartbeat with code.
+func (s *scene) failHeartbeat(code kafka.Error) {
+	s.fake.ControlKey(kmsg.Heartbeat.Int16(), func(req kmsg.Request) (kmsg.Response, error, bool) {
+		return &kmsg.HeartbeatResponse{Version: req.GetVersion(), ErrorCode: int16(code)}, nil, true
+	})
+}
+
+// evict removes every member, as an operator can.
+func (s *scene) evict() {
+	s.t.Helper()
+	client, err := kgo.NewClient(kgo.SeedBrokers(s.cluster.Brokers...), kgo.DisableClientMetrics())
+	check(s.t, err)
+	defer client.Close()
+	req := kmsg.NewPtrLeaveGroupRequest()
+	req.Group = s.group
+	for _, m := range s.describe().Members {
+		req.Members = append(req.Members, kmsg.LeaveGroupRequestMember{MemberID: m.MemberID})
+	}
+	_, err = req.RequestWith(s.t.Context(), client)
+	check(s.t, err)
+}
+
+func at(offset int64, partitions ...int32) map[int32]wire.Commit {
+	offsets := map[int32]wire.Commit{}
+	for _, p := range partitions {
+		offsets[p] = wire.Commit{Offset: offset}
+	}
+	return offsets
+}
+
+func onTopic(topic string) func(*group.Config) { return func(cfg *group.Config) { cfg.Topic = topic } }
+
+func asInstance(id string) func(*group.Config) {
+	return func(cfg *group.Config) { cfg.InstanceID = id }
+}
+
+func check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}

@@ -1,0 +1,239 @@
+package group_test
+
+import (
+	"errors"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/segmentio/kafka-go"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/reprise-kafka/reprise/pkg/internal/group"
+)
+
+func TestStoppingCommitsAndLeaves(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, 3)
+	w := s.start()
+	s.awaitShares(3, w)
+	w.stop()
+
+	check(t, w.err)
+	s.wantCommitted(42, 0, 1, 2)
+	if g := s.describe(); len(g.Members) != 0 {
+		t.Errorf("the group still has %v", g.Members)
+	}
+}
+
+// With kafka-go's own Heartbeat, the first member would never notice the second.
+func TestUntouchedPartitionsKeepRunningAndCommitting(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, 4)
+	a := s.start()
+	s.awaitShares(4, a)
+
+	stop, result := make(chan struct{}), make(chan error, 1)
+	go func() {
+		for offset := int64(0); ; offset++ {
+			select {
+			case <-stop:
+				close(result)
+				return
+			case <-time.After(time.Millisecond):
+			}
+			if err := a.Commit(t.Context(), at(offset, 0, 1)); err != nil {
+				result <- err
+				return
+			}
+		}
+	}()
+	b := s.start()
+	s.awaitShares(2, a, b)
+	b.stop()
+	s.awaitShares(4, a)
+	close(stop)
+
+	check(t, <-result)
+	s.wantClean(a, b)
+	if n := a.revoked.Load(); n != 2 {
+		t.Errorf("%d partitions were revoked, want only the 2 that moved", n)
+	}
+}
+
+func TestTwelveWorkersShareEvenlyThroughARollingRestart(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, 24)
+	workers, holders := make([]*worker, 12), make([]holder, 12)
+	for i := range workers {
+		workers[i] = s.start()
+		holders[i] = workers[i]
+	}
+	s.awaitShares(2, holders...)
+	for i, old := range workers {
+		old.stop()
+		s.wantClean(old)
+		workers[i] = s.start()
+		holders[i] = workers[i]
+	}
+	s.awaitShares(2, holders...)
+	s.wantClean(workers...)
+}
+
+func TestHeartbeatsGoOnThroughALongDrain(t *testing.T) {
+	t.Parallel()
+	var cfg group.Config
+	shortSession(&cfg)
+	s := newScene(t, 2)
+	w := s.start(shortSession)
+	s.awaitShares(2, w)
+
+	finish := w.slowDrain()
+	w.cancel()
+	w.awaitDrain()
+	time.AfterFunc(cfg.SessionTimeout*5/4, finish)
+	w.wait()
+
+	s.wantClean(w)
+	s.wantCommitted(42, 0, 1)
+}
+
+func TestStoppingDoesNotWaitForAPendingJoin(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, 6)
+	a, b := s.start(), s.start()
+	s.awaitShares(3, a, b)
+	finish := a.slowDrain()
+	c := s.start()
+	s.awaitShares(2, b)
+	s.await("the join that a holds up", func() bool { return s.describe().State == "PreparingRebalance" })
+
+	kept := b.partitions()
+	b.stop()
+	s.wantCommitted(42, kept...)
+
+	finish()
+	s.awaitShares(3, a, c)
+	s.wantClean(a, b, c)
+}
+
+// Between JoinGroup and SyncGroup the broker refuses commits, so the member has to see the sync through.
+func TestStoppingHalfwayThroughAJoinStillCommits(t *testing.T) {
+	t.Parallel()
+	s := newFaultyScene(t, 2)
+	w := s.start()
+	s.awaitShares(2, w)
+	syncs, release := s.hold(kmsg.SyncGroup)
+	commits := s.count(kmsg.OffsetCommit)
+	s.failHeartbeat(kafka.RebalanceInProgress)
+	s.await("the sync", func() bool { return syncs.Load() > 0 })
+
+	w.cancel()
+	s.await("a refused commit's retry", func() bool { return commits.Load() > 1 })
+	release()
+	w.wait()
+
+	s.wantClean(w)
+	s.wantCommitted(42, 0, 1)
+}
+
+func TestStoppingWhileTheClusterIsDown(t *testing.T) {
+	t.Parallel()
+	s := newFaultyScene(t, 2)
+	member := s.start()
+	s.awaitShares(2, member)
+	s.fake.Close()
+	outsider := s.start()
+	s.await("a failed join", func() bool { return outsider.failure.Load() != nil })
+
+	for _, w := range []*worker{member, outsider} {
+		w.stop()
+		check(t, w.err)
+	}
+	if member.commitErr.Load() == nil {
+		t.Error("the last commit claimed to succeed")
+	}
+}
+
+func TestEvictionDuringADrain(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, 2)
+	a := s.start()
+	s.awaitShares(2, a)
+	finish := a.slowDrain()
+	b := s.start()
+	a.awaitDrain()
+
+	b.stop()
+	s.evict()
+	s.await("Lost beside Revoked", func() bool { return a.lost.Load() == 2 })
+	finish()
+	s.awaitShares(2, a)
+
+	if err := a.commitErr.Load(); err == nil || !errors.Is(*err, group.ErrNotOwned) {
+		t.Errorf("the drain's commit returned %v", err)
+	}
+	if got := s.committed(); len(got) > 0 {
+		t.Errorf("committed %v", got)
+	}
+}
+
+func TestStaticMemberRestartsWithoutARebalance(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, 4)
+	a := s.start(asInstance("a"))
+	s.awaitShares(4, a)
+	// kfake, unlike Kafka, rebalances if a restarted member's subscription differs
+	// from its last, so here that is the one of a member that has joined only once.
+	b := s.start(asInstance("b"), onTopic(s.broker.Topic("payments", 2)))
+	s.awaitShares(2, b)
+	s.await("a's second join", func() bool { return a.joins.Load() == 2 })
+
+	b.stop()
+	if g := s.describe(); len(g.Members) != 2 {
+		t.Errorf("the group has %v, want both members still", g.Members)
+	}
+	b = s.start(asInstance("b"), onTopic(b.topic))
+	s.awaitShares(2, b)
+	if n := a.joins.Load(); n != 2 {
+		t.Errorf("the other member joined %d times, want 2", n)
+	}
+}
+
+func TestStaticMemberRestartsOnAnotherTopic(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, 2)
+	w := s.start(asInstance("a"))
+	s.awaitShares(2, w)
+	w.stop()
+	s.awaitShares(3, s.start(asInstance("a"), onTopic(s.broker.Topic("payments", 3))))
+}
+
+func TestStaticMemberStoppedWhileHandingOver(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, 4)
+	a := s.start(asInstance("a"))
+	s.awaitShares(4, a)
+	finish := a.slowDrain()
+	b := s.start()
+	a.awaitDrain()
+	a.cancel()
+	finish()
+	a.wait()
+	s.awaitShares(2, s.start(asInstance("a")), b)
+}
+
+func TestDuplicateInstanceIDEndsRun(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, 2)
+	first := s.start(asInstance("a"))
+	s.awaitShares(2, first)
+	first.give(first.partitions()) // the broker hands them over before it tells the first
+	second := s.start(asInstance("a"))
+	first.wait()
+
+	if !errors.Is(first.err, kafka.FencedInstanceID) || first.lost.Load() != 2 {
+		t.Errorf("Run returned %v after losing %d partitions", first.err, first.lost.Load())
+	}
+	s.await("the second process's assignment", func() bool { return slices.Equal(second.partitions(), []int32{0, 1}) })
+}

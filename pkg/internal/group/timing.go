@@ -1,0 +1,37 @@
+package group
+
+import (
+	"context"
+	"math"
+	"math/rand/v2"
+	"time"
+)
+
+// backoff is the wait after that many failures in a row: none at first, then
+// from about 20 ms, doubling up to about a second.
+func backoff(failures int) time.Duration {
+	if failures == 0 {
+		return 0
+	}
+	limit := 20 * time.Millisecond << min(failures-1, 6)
+	return limit - rand.N(limit/4)
+}
+
+// sleep reports whether d passed before ctx ended.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return ctx.Err() == nil
+	case <-ctx.Done():
+		return false
+	}
+}
+
+// outlive returns a context that ends a grace period after ctx.
+func outlive(ctx context.Context, grace time.Duration) (context.Context, context.CancelFunc) {
+	later, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	stop := context.AfterFunc(ctx, func() { time.AfterFunc(grace, cancel) })
+	return later, func() { stop(); cancel() }
+}
+
+func milliseconds(d time.Duration) int32 { return int32(min(d.Milliseconds(), math.MaxInt32)) }
