@@ -82,7 +82,7 @@ func Decode(data []byte, o Options) (Decoded, error) {
 	work.reset()
 	workspaces.Put(work)
 	if err != nil {
-		return d.out, fmt.Errorf("record batch at offset %d: %w", d.failedOffset(), err)
+		return d.out, fmt.Errorf("record batch at offset %d: %w", frame(data[d.out.Used:]).base(), err)
 	}
 	return d.out, nil
 }
@@ -260,9 +260,4 @@ func (d *decoder) checkSize(size int) error {
 
 func tooLarge(limit int) error {
 	return fmt.Errorf("%w (%d bytes): raise MaxBatchBytes to read it", ErrTooLarge, limit)
-}
-
-// failedOffset returns the first offset of the batch at which decoding stopped.
-func (d *decoder) failedOffset() int64 {
-	return frame(d.data[d.out.Used:]).base()
 }

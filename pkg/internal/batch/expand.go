@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/s2"
@@ -13,9 +14,6 @@ import (
 	"github.com/pierrec/lz4/v4"
 	"github.com/segmentio/kafka-go/compress"
 )
-
-// minGrowth is the least by which an output buffer grows, limit permitting.
-const minGrowth = 64 << 10
 
 // expander decompresses batches, keeping each codec's state for the next one.
 // It uses the codecs directly because kafka-go's readers allocate whatever the
@@ -30,18 +28,18 @@ type expander struct {
 // expand appends f's records to dst. It gives up as soon as they pass limit bytes.
 func (x *expander) expand(dst []byte, f frame, limit int) ([]byte, error) {
 	var err error
-	src, ceiling := []byte(f[atRecords:]), len(dst)+limit
+	src, out := []byte(f[atRecords:]), output{buf: dst, start: len(dst), limit: limit}
 	switch f.codec() {
 	case compress.None:
-		dst = append(dst, src...)
+		return append(dst, src...), nil
 	case compress.Gzip:
-		dst, err = x.expandGzip(dst, src, ceiling)
+		err = x.expandGzip(&out, src)
 	case compress.Snappy:
-		dst, err = expandSnappy(dst, src, ceiling)
+		err = expandSnappy(&out, src)
 	case compress.Lz4:
-		dst, err = x.expandLz4(dst, src, ceiling)
+		err = x.expandLz4(&out, src)
 	case compress.Zstd:
-		dst, err = x.expandZstd(dst, src, ceiling)
+		err = x.expandZstd(&out, src)
 	default:
 		return nil, fmt.Errorf("unknown compression codec %d", f.codec())
 	}
@@ -54,56 +52,58 @@ func (x *expander) expand(dst []byte, f frame, limit int) ([]byte, error) {
 		// Not wrapped: io.ErrUnexpectedEOF would pass for a broken connection.
 		return nil, fmt.Errorf("malformed %s data: %s", f.codec(), err.Error())
 	}
-	return dst, nil
+	return out.buf, nil
 }
 
-func (x *expander) expandGzip(dst, src []byte, ceiling int) ([]byte, error) {
+func (x *expander) expandGzip(out *output, src []byte) error {
 	if x.gzip == nil {
 		x.gzip = new(gzip.Reader)
 	}
 	x.source.Reset(src)
 	if err := x.gzip.Reset(&x.source); err != nil {
-		return nil, err
+		return err
 	}
-	return readAll(dst, x.gzip, ceiling)
+	return out.readFrom(x.gzip)
 }
 
-func (x *expander) expandLz4(dst, src []byte, ceiling int) ([]byte, error) {
+func (x *expander) expandLz4(out *output, src []byte) error {
 	if x.lz4 == nil {
 		x.lz4 = lz4.NewReader(nil)
 	}
 	x.source.Reset(src)
 	x.lz4.Reset(&x.source)
-	return readAll(dst, x.lz4, ceiling)
+	return out.readFrom(x.lz4)
 }
+
+const zstdMaxBlock = 128 << 10
 
 // expandZstd decodes in one go, and again with more room if that was too little.
 // Streaming would allocate whatever window the input asks for.
-func (x *expander) expandZstd(dst, src []byte, ceiling int) ([]byte, error) {
+func (x *expander) expandZstd(out *output, src []byte) (err error) {
 	if x.zstd == nil {
-		var err error
 		if x.zstd, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecodeAllCapLimit(true)); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	limit, room := ceiling-len(dst), 4*len(src)
+	size := min(4*len(src), out.limit) // a guess, unless the frame says
 	if h := new(zstd.Header); h.Decode(src) == nil && h.HasFCS {
-		if h.FrameContentSize > uint64(limit) {
-			return nil, ErrTooLarge
-		}
-		room = int(h.FrameContentSize)
+		size = int(min(h.FrameContentSize, math.MaxInt))
 	}
 	for {
-		dst = grow(dst, min(room, limit), ceiling)
-		room = min(cap(dst)-len(dst), limit)
-		out, err := x.zstd.DecodeAll(src, dst[len(dst):len(dst):len(dst)+room])
-		switch {
-		case !errors.Is(err, zstd.ErrDecoderSizeExceeded):
-			return append(dst, out...), err // out is in place already, unless the decoder moved it
-		case room == limit:
-			return nil, ErrTooLarge
+		room, err := out.room(size)
+		if err != nil {
+			return err
 		}
-		room++
+		records, err := x.zstd.DecodeAll(src, room[:0])
+		if err == nil {
+			out.buf = append(out.buf, records...) // they are in place already, unless the decoder moved them
+			return nil
+		}
+		// The decoder may call a block malformed when it merely does not fit.
+		if !errors.Is(err, zstd.ErrDecoderSizeExceeded) && len(room)-len(records) > 2*zstdMaxBlock {
+			return err
+		}
+		size = len(room) + 1
 	}
 }
 
@@ -114,65 +114,41 @@ const (
 	xerialHeaderSize = len(xerialMark) + 8
 )
 
-func expandSnappy(dst, src []byte, ceiling int) (_ []byte, err error) {
+func expandSnappy(out *output, src []byte) error {
 	if !isXerial(src) {
-		return expandSnappyBlock(dst, src, ceiling)
+		return expandSnappyBlock(out, src)
 	}
-	for len(src) > 0 && err == nil {
+	for len(src) > 0 {
 		if isXerial(src) {
 			src = src[xerialHeaderSize:]
 			continue
 		}
 		if len(src) < 4 || int64(binary.BigEndian.Uint32(src)) > int64(len(src)-4) {
-			return nil, io.ErrUnexpectedEOF
+			return io.ErrUnexpectedEOF
 		}
 		end := 4 + int(binary.BigEndian.Uint32(src))
-		dst, err = expandSnappyBlock(dst, src[4:end], ceiling)
+		if err := expandSnappyBlock(out, src[4:end]); err != nil {
+			return err
+		}
 		src = src[end:]
 	}
-	return dst, err
+	return nil
 }
 
 func isXerial(src []byte) bool {
 	return len(src) >= xerialHeaderSize && string(src[:len(xerialMark)]) == xerialMark
 }
 
-func expandSnappyBlock(dst, block []byte, ceiling int) ([]byte, error) {
+func expandSnappyBlock(out *output, block []byte) error {
 	size, err := s2.DecodedLen(block)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	if size > ceiling-len(dst) {
-		return nil, ErrTooLarge
+	room, err := out.room(size)
+	if err != nil {
+		return err
 	}
-	dst = grow(dst, size, ceiling)
-	end := len(dst) + size
-	_, err = s2.Decode(dst[len(dst):end:end], block)
-	return dst[:end], err
-}
-
-// readAll appends r's bytes to dst, up to a length of ceiling.
-func readAll(dst []byte, r io.Reader, ceiling int) ([]byte, error) {
-	for {
-		dst = grow(dst, 1, ceiling+1) // one byte more tells "at the limit" from "over it"
-		n, err := r.Read(dst[len(dst):min(cap(dst), ceiling+1)])
-		dst = dst[:len(dst)+n]
-		switch {
-		case len(dst) > ceiling:
-			return nil, ErrTooLarge
-		case errors.Is(err, io.EOF):
-			return dst, nil
-		case err != nil:
-			return nil, err
-		}
-	}
-}
-
-// grow makes room for n more bytes by doubling, but never beyond a capacity of ceiling.
-func grow(b []byte, n, ceiling int) []byte {
-	if n <= cap(b)-len(b) {
-		return b
-	}
-	size := max(len(b)+n, min(max(2*cap(b), minGrowth), ceiling))
-	return append(make([]byte, 0, size), b...)
+	_, err = s2.Decode(room, block)
+	out.advance(size)
+	return err
 }

@@ -25,6 +25,7 @@ const (
 	prefix       = "reprise1:" // the digit is the format's version
 	maxMetadata  = 4096        // the broker's default offset.metadata.max.bytes
 	maxStuck     = 200
+	numberCount  = 6
 	checksumSize = 4
 	maxBody      = (maxMetadata-len(prefix))*3/4 - checksumSize
 )
@@ -39,6 +40,8 @@ type Progress struct {
 	// Stuck says why the partition is not moving. It is cut to 200 bytes.
 	Stuck      string
 	StuckSince int64
+	// FirstPartitions is the main topic's partition count when a group that starts at the latest offset first ran.
+	FirstPartitions int
 
 	// The rest is for strict order only.
 
@@ -52,8 +55,10 @@ type Progress struct {
 // bytes, and empty if there is nothing to say. Ranges that touch are joined.
 func Encode(offset int64, p Progress) string {
 	done := tidy(offset, p.Done)
-	numbers := [...]int64{p.StuckSince, int64(p.Partitions), int64(p.BlockedKeys), int64(p.HeldRecords), p.BlockedSince}
-	if len(done) == 0 && p.Stuck == "" && numbers == [len(numbers)]int64{} {
+	numbers := [numberCount]int64{
+		p.StuckSince, int64(p.Partitions), int64(p.BlockedKeys), int64(p.HeldRecords), p.BlockedSince, int64(p.FirstPartitions),
+	}
+	if len(done) == 0 && p.Stuck == "" && numbers == [numberCount]int64{} {
 		return ""
 	}
 
@@ -74,7 +79,7 @@ func Encode(offset int64, p Progress) string {
 func Decode(offset int64, metadata string) Progress {
 	body := unwrap(offset, metadata)
 
-	var numbers [5]int64
+	var numbers [numberCount]int64
 	for i := range numbers {
 		n, size := binary.Varint(body)
 		if size <= 0 {
@@ -92,7 +97,7 @@ func Decode(offset int64, metadata string) Progress {
 		return Progress{}
 	}
 	return Progress{
-		Done: done, Stuck: string(stuck), StuckSince: numbers[0],
+		Done: done, Stuck: string(stuck), StuckSince: numbers[0], FirstPartitions: int(numbers[5]),
 		Partitions: int(numbers[1]), BlockedKeys: int(numbers[2]), HeldRecords: int(numbers[3]), BlockedSince: numbers[4],
 	}
 }
