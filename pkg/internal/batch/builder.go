@@ -64,11 +64,20 @@ func (b *Builder) Reset() { *b = Builder{buf: b.buf[:0]} }
 // codec. With [compress.None] the result is the builder's own buffer, valid
 // until the next Add or Reset; with any other codec it is newly allocated.
 func (b *Builder) Finish(codec compress.Compression) ([]byte, error) {
+	if codec != compress.None && codec.Codec() == nil {
+		return nil, fmt.Errorf("unknown compression codec %d", codec)
+	}
+	return b.FinishWith(codec.Codec())
+}
+
+// FinishWith is [Builder.Finish] for a codec with settings of its own, such as a higher level. Nil means none.
+func (b *Builder) FinishWith(codec compress.Codec) ([]byte, error) {
 	if b.count == 0 {
 		return nil, errors.New("a record batch needs at least one record")
 	}
-	f := frame(b.buf)
-	if codec != compress.None {
+	f, attributes := frame(b.buf), uint16(compress.None)
+	if codec != nil {
+		attributes = uint16(codec.Code())
 		var err error
 		if f, err = compressed(b.buf[atRecords:], codec); err != nil {
 			return nil, err
@@ -82,7 +91,7 @@ func (b *Builder) Finish(codec compress.Compression) ([]byte, error) {
 	be.PutUint32(f[atLength:], uint32(len(f)-atLeaderEpoch))
 	be.PutUint32(f[atLeaderEpoch:], math.MaxUint32) // all ones is -1: none
 	f[atMagic] = magic
-	be.PutUint16(f[atAttributes:], uint16(codec))
+	be.PutUint16(f[atAttributes:], attributes)
 	be.PutUint32(f[atLastOffsetDelta:], uint32(b.count-1))
 	be.PutUint64(f[atBaseTime:], uint64(b.baseTime))
 	be.PutUint64(f[atMaxTime:], uint64(b.maxTime))
@@ -95,15 +104,12 @@ func (b *Builder) Finish(codec compress.Compression) ([]byte, error) {
 }
 
 // compressed returns a blank batch header followed by records, compressed.
-func compressed(records []byte, codec compress.Compression) (frame, error) {
-	if codec.Codec() == nil {
-		return nil, fmt.Errorf("unknown compression codec %d", codec)
-	}
+func compressed(records []byte, codec compress.Codec) (frame, error) {
 	out := bytes.NewBuffer(make([]byte, atRecords, atRecords+len(records)/4))
-	w := codec.Codec().NewWriter(out)
+	w := codec.NewWriter(out)
 	_, err := w.Write(records)
 	if err = errors.Join(err, w.Close()); err != nil {
-		return nil, fmt.Errorf("compress a record batch with %s: %w", codec, err)
+		return nil, fmt.Errorf("compress a record batch with %s: %w", codec.Name(), err)
 	}
 	return out.Bytes(), nil
 }

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/segmentio/kafka-go/compress"
+	"github.com/segmentio/kafka-go/compress/gzip"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
@@ -48,6 +49,18 @@ func TestBuilderAgreesWithFranz(t *testing.T) {
 		}
 		wantRecords(t, must(Decode(packed, Options{})).Block, want)
 	}
+}
+
+func TestFinishWithUsesTheCodecsSettings(t *testing.T) {
+	t.Parallel()
+	var b Builder
+	r := Record{Value: bytes.Repeat([]byte("order "), 1000)}
+	b.Add(r)
+	weak, strong := must(b.FinishWith(&gzip.Codec{Level: -2})), must(b.FinishWith(&gzip.Codec{Level: 9})) // -2 finds no repeats
+	if len(strong) >= len(weak) {
+		t.Errorf("got %d bytes at the best level and %d at the worst", len(strong), len(weak))
+	}
+	wantRecords(t, must(Decode(strong, Options{})).Block, []Record{r})
 }
 
 func TestBuilderRefusesWhatNoBrokerWouldTake(t *testing.T) {

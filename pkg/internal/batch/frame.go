@@ -56,9 +56,9 @@ func (f frame) base() int64                 { return f.int64(atBaseOffset) }
 // end returns the offset after the batch, which compaction may have left well beyond its last record.
 func (f frame) end() int64 { return f.base() + int64(f.int32(atLastOffsetDelta)) + 1 }
 
-func (f frame) checksum() uint32 {
-	return crc32.Checksum(f[atAttributes:], crc32.MakeTable(crc32.Castagnoli))
-}
+var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+
+func (f frame) checksum() uint32 { return crc32.Checksum(f[atAttributes:], castagnoli) }
 
 // frameSize returns the full size of the batch that data starts with, or 0 if
 // data is too short to tell.
@@ -123,7 +123,7 @@ func (f frame) appendEntries(index []entry, buf []byte, at int, from int64) ([]e
 		delta, next := varint(record, next)
 
 		e := &index[n]
-		e.offset, e.time, e.flags = base+delta, baseTime+timeDelta&timeMask, flags
+		e.offset, e.time, e.flags = base+delta, baseTime+(timeDelta&timeMask), flags
 		if !e.locate(record, next) {
 			return nil, fmt.Errorf("the fields of record %d of %d do not add up to its length", i+1, f.count())
 		}

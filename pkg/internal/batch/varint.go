@@ -10,13 +10,17 @@ import (
 // so a run of reads needs only one check. Unlike [binary.Varint], it is inlined.
 func varint(b []byte, at int) (v int64, next int) {
 	var u uint64
-	for shift := uint(0); shift < 64 && uint(at) < uint(len(b)); shift += 7 {
-		c := b[at]
+	for shift := uint(0); uint(at) < uint(len(b)); shift += 7 {
+		c := uint64(b[at])
 		at++
-		u |= uint64(c&0x7f) << shift
 		if c < 0x80 {
+			u |= c << (shift % 64) // the remainder spares a check for overshifting
 			return int64(u>>1) ^ -int64(u&1), at
 		}
+		if shift == 63 {
+			break
+		}
+		u |= (c & 0x7f) << (shift % 64)
 	}
 	return 0, len(b) + 1
 }
