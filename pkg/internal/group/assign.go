@@ -21,16 +21,12 @@ const (
 // assign shares each topic evenly among its own subscribers; result[i] is for
 // members[i]. Under either protocol, a partition that must move goes to nobody
 // while another member claims it: that member gives it up and joins again.
-func assign(protocol, leader string, members []candidate, counts map[string]int32) []assignment {
+func assign(protocol string, members []candidate, counts map[string]int32) []assignment {
 	result := make([]assignment, len(members))
-	trusted := leader
-	if slices.ContainsFunc(members, func(c candidate) bool { return !c.ours }) {
-		trusted = ""
-	}
 	for i, c := range members {
 		result[i].partitions = partitionsByTopic{}
 		if c.ours && len(c.topics) == 1 {
-			result[i].note = &note{count: counts[c.topics[0]], trusted: trusted}
+			result[i].note = &note{count: counts[c.topics[0]]}
 			result[i].partitions[c.topics[0]] = nil
 		}
 	}
@@ -59,6 +55,19 @@ func assign(protocol, leader string, members []candidate, counts map[string]int3
 		}
 	}
 	return result
+}
+
+// widen asks for one more generation, in which every member offers range again
+// without giving anything up. It does so only when that will be over at once: no
+// other client is in the group, and nobody has a partition to drain.
+func widen(members []candidate, result []assignment, leader string) {
+	if !slices.ContainsFunc(members, func(c candidate) bool { return c.narrow }) ||
+		slices.ContainsFunc(result, func(a assignment) bool { return a.note == nil || a.note.rejoin }) {
+		return
+	}
+	for _, a := range result {
+		a.note.rejoin, a.note.trusted = true, leader
+	}
 }
 
 // subscribers lists each topic's members in the Java client's order: static

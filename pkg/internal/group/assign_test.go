@@ -49,7 +49,7 @@ func TestAssign(t *testing.T) {
 	}
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {
-			for i, a := range assign(tt.protocol, "a", tt.members, map[string]int32{"t": tt.count}) {
+			for i, a := range assign(tt.protocol, tt.members, map[string]int32{"t": tt.count}) {
 				if !slices.Equal(a.partitions["t"], tt.want[i]) || a.note.rejoin != tt.rejoin[i] {
 					t.Errorf("%s got %v, rejoin %t; want %v, %t", tt.members[i].id, a.partitions["t"], a.note.rejoin, tt.want[i], tt.rejoin[i])
 				}
@@ -58,11 +58,36 @@ func TestAssign(t *testing.T) {
 	}
 }
 
+func TestWidenWaitsForASettledGroupOfOurs(t *testing.T) {
+	t.Parallel()
+	narrow := func(claims ...int32) candidate {
+		c := claimant("a", 1, claims...)
+		c.narrow = true
+		return c
+	}
+	foreign := candidate{id: "b", subscription: subscription{topics: []string{"t"}}}
+	for name, tt := range map[string]struct {
+		members []candidate
+		trusted string
+	}{
+		"settled":         {[]candidate{narrow(0), claimant("b", 1)}, "a"},
+		"already widened": {[]candidate{claimant("a", 1, 0), claimant("b", 1)}, ""},
+		"draining":        {[]candidate{narrow(0, 1), claimant("b", 1)}, ""},
+		"mixed":           {[]candidate{narrow(0), foreign}, ""},
+	} {
+		result := assign(protocolCooperative, tt.members, map[string]int32{"t": 2})
+		widen(tt.members, result, "a")
+		if got := result[0].note.trusted; got != tt.trusted {
+			t.Errorf("%s: trusted is %q, want %q", name, got, tt.trusted)
+		}
+	}
+}
+
 func TestAssignSpreadsSmallTopicsOverMembers(t *testing.T) {
 	t.Parallel()
 	sub := subscription{topics: []string{"a", "b", "c"}}
 	members := []candidate{{id: "x", subscription: sub}, {id: "y", subscription: sub}, {id: "z", subscription: sub}}
-	for _, a := range assign(protocolCooperative, "x", members, map[string]int32{"a": 1, "b": 1, "c": 1}) {
+	for _, a := range assign(protocolCooperative, members, map[string]int32{"a": 1, "b": 1, "c": 1}) {
 		if len(a.partitions) != 1 {
 			t.Errorf("a member got %v, want one topic", a.partitions)
 		}
@@ -103,7 +128,7 @@ func TestAssignProperties(t *testing.T) {
 func checkRebalance(protocol string, members []candidate, counts map[string]int32) error {
 	before := slices.Clone(members)
 	for round := range 3 {
-		result := assign(protocol, "leader", members, counts)
+		result := assign(protocol, members, counts)
 		if err := checkSafe(members, result); err != nil {
 			return err
 		}

@@ -28,6 +28,11 @@ func (r *reader) take(n int) []byte {
 	return b
 }
 
+func (r *reader) flag() bool {
+	b := r.take(1)
+	return r.err == nil && b[0] != 0
+}
+
 func (r *reader) int16() int16 {
 	if b := r.take(2); r.err == nil {
 		return int16(binary.BigEndian.Uint16(b))
@@ -64,6 +69,13 @@ func (r *reader) partitions() partitionsByTopic {
 		all[topic] = append(all[topic], readArray(r, r.int32)...)
 	}
 	return all
+}
+
+func appendFlag(b []byte, v bool) []byte {
+	if v {
+		return append(b, 1)
+	}
+	return append(b, 0)
 }
 
 func appendInt16(b []byte, v int16) []byte { return binary.BigEndian.AppendUint16(b, uint16(v)) }

@@ -4,13 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"sync/atomic"
 	"time"
 
 	"github.com/segmentio/kafka-go"
 	"github.com/segmentio/kafka-go/protocol"
-	"github.com/segmentio/kafka-go/protocol/describegroups"
 	"github.com/segmentio/kafka-go/protocol/heartbeat"
 	"github.com/segmentio/kafka-go/protocol/leavegroup"
 
@@ -92,16 +90,6 @@ func (c *coordinator) askForCode(ctx context.Context, timeout time.Duration, req
 		}
 		return fmt.Errorf("truncated answer to %s", req.ApiKey())
 	})
-}
-
-// hasLeft reports whether the coordinator says that id is no longer a member.
-func (c *coordinator) hasLeft(ctx context.Context, id string) bool {
-	req := &describegroups.Request{Groups: []string{c.group}}
-	res, err := ask(ctx, c, requestTimeout, req, func(*describegroups.Response) int16 { return 0 })
-	if err != nil || len(res.Groups) != 1 || res.Groups[0].ErrorCode != 0 {
-		return false
-	}
-	return !slices.ContainsFunc(res.Groups[0].Members, func(m describegroups.ResponseGroupMember) bool { return m.MemberID == id })
 }
 
 func brokerError(code int16) error {

@@ -11,12 +11,15 @@
 // hands a partition on only once nobody claims it. The hazard lies between the
 // two: the broker picks the protocol after the members have joined, and another
 // client's range assignor ignores claims. So a member that keeps partitions
-// offers range only while the group is all ours and its leader, which honours
-// claims under range too, is still there. Otherwise it offers
-// cooperative-sticky alone, and if the broker refuses that, gives up everything
-// and offers both. Should the leader vanish during the very join at which the
-// group turns to range, the partitions are reported lost as soon as it answers.
+// offers cooperative-sticky alone. If the broker refuses that, because a client
+// that knows only range has come, it gives up everything and offers both.
 //
-// One consequence: while the group mixes ours with another client under
-// cooperative-sticky, the broker may refuse a third that knows only range.
+// Left at that, the broker would never admit such a client. So once a group that
+// is all ours has settled, its leader calls for one more generation, straight
+// away, in which everyone offers both. That is safe, as our leader honours claims
+// under range too. Should it vanish during that very join, and the group turn to
+// range under another, the partitions are reported lost as soon as the join answers.
+//
+// A client that knows only range is therefore refused during a rebalance, and while
+// the group mixes ours with a third client under cooperative-sticky.
 package group

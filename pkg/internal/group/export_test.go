@@ -6,3 +6,5 @@ import "time"
 func (m *Member) Hurry() {
 	m.interval, m.patience = 50*time.Millisecond, 200*time.Millisecond
 }
+
+func (m *Member) Generation() int32 { return m.state.current().generation }

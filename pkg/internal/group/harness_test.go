@@ -36,7 +36,7 @@ type scene struct {
 	group, topic string
 
 	mu     sync.Mutex
-	owners map[string]*owner
+	owners []*owner
 }
 
 func newScene(t testing.TB, partitions int) *scene {
@@ -58,7 +58,7 @@ func (s *scene) open() *scene {
 	client, err := kgo.NewClient(kgo.SeedBrokers(s.cluster.Brokers...), kgo.MetadataMinAge(10*time.Millisecond), kgo.DisableClientMetrics())
 	check(s.t, err)
 	s.t.Cleanup(client.Close)
-	s.admin, s.owners = kadm.NewClient(client), map[string]*owner{}
+	s.admin = kadm.NewClient(client)
 	return s
 }
 
@@ -74,23 +74,32 @@ func shortSession(cfg *group.Config) {
 type owner struct {
 	scene *scene
 	topic string
+	ours  bool
 	owned map[int32]bool
 	stop  func()
+
+	refused atomic.Bool // a join of kafka-go's has failed
 }
 
-func (s *scene) newOwner(topic string) *owner {
-	return &owner{scene: s, topic: topic, owned: map[int32]bool{}}
+func (s *scene) newOwner(topic string, ours bool) *owner {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	o := &owner{scene: s, topic: topic, ours: ours, owned: map[int32]bool{}}
+	s.owners = append(s.owners, o)
+	return o
 }
 
 func (o *owner) take(partitions []int32) {
 	o.scene.mu.Lock()
 	defer o.scene.mu.Unlock()
 	for _, p := range partitions {
-		name := fmt.Sprint(o.topic, "-", p)
-		if o.scene.owners[name] != nil {
-			o.scene.t.Errorf("%s has two owners", name)
+		for _, other := range o.scene.owners {
+			// Two franz-go members do overlap when their group turns eager.
+			if other.topic == o.topic && other.owned[p] && (o.ours || other.ours) {
+				o.scene.t.Errorf("%s-%d has two owners", o.topic, p)
+			}
 		}
-		o.scene.owners[name], o.owned[p] = o, true
+		o.owned[p] = true
 	}
 }
 
@@ -98,10 +107,7 @@ func (o *owner) give(partitions []int32) {
 	o.scene.mu.Lock()
 	defer o.scene.mu.Unlock()
 	for _, p := range partitions {
-		if o.owned[p] {
-			delete(o.scene.owners, fmt.Sprint(o.topic, "-", p))
-			delete(o.owned, p)
-		}
+		delete(o.owned, p)
 	}
 }
 
@@ -147,7 +153,7 @@ func (s *scene) start(options ...func(*group.Config)) *worker {
 		option(&cfg)
 	}
 	client := wire.New(s.cluster)
-	w.owner, w.Member = s.newOwner(cfg.Topic), group.New(client, cfg)
+	w.owner, w.Member = s.newOwner(cfg.Topic, true), group.New(client, cfg)
 	w.Hurry()
 
 	ctx, cancel := context.WithCancel(context.Background())

@@ -3,6 +3,7 @@ package group
 import (
 	"context"
 	"errors"
+	"math/rand/v2"
 	"time"
 
 	"github.com/segmentio/kafka-go"
@@ -11,11 +12,18 @@ import (
 // heartbeats keeps the session alive until ctx ends. It goes on through joins,
 // since only a heartbeat can tell a slow rebalance from a dead connection.
 func (m *Member) heartbeats(ctx context.Context) {
-	failures := 0
-	for wait := m.interval; sleep(ctx, wait); {
-		wait = m.interval
+	slot, failures := rand.N(slots), 0
+	for {
+		wait := untilSlot(m.interval, slot)
+		if failures > 0 {
+			wait = min(wait, backoff(failures))
+		}
+		if !sleep(ctx, wait) {
+			return
+		}
 		as := m.state.current()
 		if as.generation == noGeneration {
+			failures = 0
 			continue
 		}
 		sent := time.Now()
@@ -29,7 +37,6 @@ func (m *Member) heartbeats(ctx context.Context) {
 			continue
 		}
 		failures++
-		wait = min(wait, backoff(failures))
 		if failures > 1 { // one failure is routine: a broker closed the connection, or the coordinator moved
 			m.warn(err, "heartbeats are failing")
 		}

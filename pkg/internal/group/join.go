@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"slices"
 	"time"
 
 	"github.com/segmentio/kafka-go"
@@ -38,13 +37,13 @@ func (m *Member) join(ctx context.Context, v view) outcome {
 		claims:     partitionsByTopic{},
 		generation: v.generation,
 		count:      counts[m.cfg.Topic],
+		narrow:     len(v.owned) > 0 && v.trusted == "", // the package comment says why
 	}
 	if len(v.owned) > 0 {
 		sub.claims[m.cfg.Topic] = v.owned
 	}
-	offer := m.offer(ctx, v)
 
-	as, res, err := m.joinGroup(ctx, v.identity, offer, sub)
+	as, res, err := m.joinGroup(ctx, v.identity, sub)
 	if err != nil {
 		return outcome{as: as, err: err}
 	}
@@ -70,27 +69,15 @@ func (m *Member) join(ctx context.Context, v view) outcome {
 	if a.note != nil {
 		o.baseline[m.cfg.Topic] = a.note.count
 		o.rejoin = o.rejoin || a.note.rejoin
-		if o.trusted = a.note.trusted; o.trusted != "" {
-			// Offer range again, or a client that knows nothing else could never join.
-			o.rejoin = o.rejoin || !slices.Contains(offer, protocolRange)
-		}
+		o.trusted = a.note.trusted
 	}
 	return o
 }
 
-// offer leaves range out when that could hand a running partition to another
-// member. The package comment has the reasoning.
-func (m *Member) offer(ctx context.Context, v view) []string {
-	if len(v.owned) == 0 || v.trusted == v.id || v.trusted != "" && !m.coordinator.hasLeft(ctx, v.trusted) {
-		return []string{protocolCooperative, protocolRange}
-	}
-	return []string{protocolCooperative}
-}
-
-func (m *Member) joinGroup(ctx context.Context, as identity, offer []string, sub subscription) (identity, *joingroup.Response, error) {
-	protocols := make([]joingroup.RequestProtocol, len(offer))
-	for i, name := range offer {
-		protocols[i] = joingroup.RequestProtocol{Name: name, Metadata: sub.encode(name)}
+func (m *Member) joinGroup(ctx context.Context, as identity, sub subscription) (identity, *joingroup.Response, error) {
+	protocols := []joingroup.RequestProtocol{{Name: protocolCooperative, Metadata: sub.encode(protocolCooperative)}}
+	if !sub.narrow {
+		protocols = append(protocols, joingroup.RequestProtocol{Name: protocolRange, Metadata: sub.encode(protocolRange)})
 	}
 	timeout := m.cfg.RebalanceTimeout + requestTimeout
 	if as.generation == noGeneration {
@@ -154,8 +141,12 @@ func (m *Member) lead(ctx context.Context, res *joingroup.Response) ([]syncgroup
 	counts := reported
 	maps.Copy(counts, seen)
 
+	result := assign(res.ProtocolName, members, counts)
+	if leaving := m.stopping.Load() && m.cfg.InstanceID == ""; !leaving {
+		widen(members, result, res.MemberID)
+	}
 	assignments := make([]syncgroup.RequestAssignment, len(members))
-	for i, a := range assign(res.ProtocolName, res.MemberID, members, counts) {
+	for i, a := range result {
 		assignments[i] = syncgroup.RequestAssignment{MemberID: members[i].id, Assignment: a.encode()}
 	}
 	return assignments, counts, nil

@@ -8,17 +8,17 @@ import (
 
 	"github.com/segmentio/kafka-go"
 	"github.com/twmb/franz-go/pkg/kgo"
-	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
 func (s *scene) startFranz(balancers ...kgo.GroupBalancer) *owner {
-	o := s.newOwner(s.topic)
+	o := s.newOwner(s.topic, false)
 	on := func(change func([]int32)) func(context.Context, *kgo.Client, map[string][]int32) {
 		return func(_ context.Context, _ *kgo.Client, partitions map[string][]int32) { change(partitions[s.topic]) }
 	}
 	client, err := kgo.NewClient(
 		kgo.SeedBrokers(s.cluster.Brokers...), kgo.DisableClientMetrics(), kgo.FetchMaxWait(50*time.Millisecond),
 		kgo.ConsumerGroup(s.group), kgo.ConsumeTopics(s.topic), kgo.Balancers(balancers...),
+		kgo.RetryBackoffFn(func(int) time.Duration { return 50 * time.Millisecond }),
 		kgo.HeartbeatInterval(50*time.Millisecond), kgo.DisableAutoCommit(),
 		kgo.OnPartitionsAssigned(on(o.take)), kgo.OnPartitionsRevoked(on(o.give)), kgo.OnPartitionsLost(on(o.give)),
 	)
@@ -30,7 +30,7 @@ func (s *scene) startFranz(balancers ...kgo.GroupBalancer) *owner {
 
 // startKafkaGo runs the group member that is inside kafka-go's Reader, which shows its assignments.
 func (s *scene) startKafkaGo() *owner {
-	o := s.newOwner(s.topic)
+	o := s.newOwner(s.topic, false)
 	member, err := kafka.NewConsumerGroup(kafka.ConsumerGroupConfig{
 		ID: s.group, Brokers: s.cluster.Brokers, Topics: []string{s.topic},
 		HeartbeatInterval: 50 * time.Millisecond, JoinGroupBackoff: 50 * time.Millisecond,
@@ -42,6 +42,7 @@ func (s *scene) startKafkaGo() *owner {
 		for ctx.Err() == nil {
 			generation, err := member.Next(ctx)
 			if err != nil {
+				o.refused.Store(true)
 				continue
 			}
 			var partitions []int32
@@ -112,7 +113,6 @@ func TestGroupTurnsEagerUnderASlowDrain(t *testing.T) {
 	finish := w.slowDrain()
 	other := s.startFranz(kgo.RangeBalancer())
 	w.awaitDrain()
-	s.awaitProtocol("range")
 	check(t, w.Commit(t.Context(), at(1, 0, 1, 2, 3)))
 
 	finish()
@@ -120,27 +120,26 @@ func TestGroupTurnsEagerUnderASlowDrain(t *testing.T) {
 	s.wantClean(w)
 }
 
+// The follower is already waiting in the join when the leader goes, so it cannot know who will lead.
 func TestLeaderIsReplacedByARangeOnlyClient(t *testing.T) {
 	t.Parallel()
-	s := newFaultyScene(t, 4)
+	s := newScene(t, 4)
 	leader := s.start()
 	s.awaitShares(4, leader)
 	w := s.start()
 	s.awaitShares(2, leader, w)
 
-	// The follower hears of neither change until both have happened.
-	heartbeats, release := s.hold(kmsg.Heartbeat)
-	s.await("both members' heartbeats", func() bool { return heartbeats.Load() >= 2 })
-	leader.stop()
-	other := s.startFranz(kgo.RangeBalancer())
-	s.await("the other client's join", func() bool { return len(s.describe().Members) == 2 })
-	release()
+	finish := leader.slowDrain()
+	leader.cancel()
+	leader.awaitDrain()
+	other := s.startKafkaGo()
+	s.await("the follower to let go, or the other client to be refused", func() bool {
+		return len(w.partitions()) == 0 || other.refused.Load()
+	})
+	finish()
 
 	s.awaitShares(2, other, w)
-	s.wantClean(w)
-	if n := w.revoked.Load(); n != 2 {
-		t.Errorf("%d partitions were revoked before the join, want 2", n)
-	}
+	s.wantClean(leader, w)
 }
 
 func TestRangeIsOfferedAgainOnceTheGroupIsOurs(t *testing.T) {

@@ -74,7 +74,7 @@ func New(client *wire.Client, cfg Config) *Member {
 		client:      client,
 		coordinator: coordinator{client: client, group: cfg.Group},
 		state:       newState(cfg.SessionTimeout),
-		interval:    min(cfg.SessionTimeout/3, 2*time.Second),
+		interval:    min(max(cfg.SessionTimeout/3, time.Millisecond), 2*time.Second),
 		patience:    10 * time.Second,
 		failures:    cfg.Log.Sample(&zerolog.BurstSampler{Burst: 1, Period: 10 * time.Second}),
 		commitTurn:  make(chan struct{}, 1),

@@ -181,22 +181,19 @@ func TestEvictionDuringADrain(t *testing.T) {
 func TestStaticMemberRestartsWithoutARebalance(t *testing.T) {
 	t.Parallel()
 	s := newScene(t, 4)
-	a := s.start(asInstance("a"))
-	s.awaitShares(4, a)
-	// kfake, unlike Kafka, rebalances if a restarted member's subscription differs
-	// from its last, so here that is the one of a member that has joined only once.
-	b := s.start(asInstance("b"), onTopic(s.broker.Topic("payments", 2)))
-	s.awaitShares(2, b)
-	s.await("a's second join", func() bool { return a.joins.Load() == 2 })
+	w := s.start(asInstance("a"))
+	s.awaitShares(4, w)
+	generation := w.Generation()
 
-	b.stop()
-	if g := s.describe(); len(g.Members) != 2 {
-		t.Errorf("the group has %v, want both members still", g.Members)
+	w.stop()
+	s.wantCommitted(42, 0, 1, 2, 3)
+	if g := s.describe(); len(g.Members) != 1 {
+		t.Errorf("the group has %v, want the member still", g.Members)
 	}
-	b = s.start(asInstance("b"), onTopic(b.topic))
-	s.awaitShares(2, b)
-	if n := a.joins.Load(); n != 2 {
-		t.Errorf("the other member joined %d times, want 2", n)
+	w = s.start(asInstance("a"))
+	s.awaitShares(4, w)
+	if got := w.Generation(); got != generation {
+		t.Errorf("the generation went from %d to %d", generation, got)
 	}
 }
 

@@ -21,13 +21,14 @@ type subscription struct {
 	generation int32             // when the claims last held
 	ours       bool              // written by this package
 	count      int32             // ours only: the partitions that it sees in its topic
+	narrow     bool              // ours only: it does not offer range
 }
 
 // encode writes the user data as: the generation (where Java clients before 3.4
-// look for it), the signature, the count and the claims.
+// look for it), the signature, the count, narrow and the claims.
 func (s subscription) encode(protocol string) []byte {
 	user := append(appendInt32(nil, s.generation), signature...)
-	user = appendPartitions(appendInt32(user, s.count), s.claims)
+	user = appendPartitions(appendFlag(appendInt32(user, s.count), s.narrow), s.claims)
 
 	// A kafka-go leader, which knows only range, refuses any field after the user data.
 	var version int16
@@ -51,7 +52,8 @@ func decodeSubscription(data []byte) (subscription, error) {
 	if generation := user.int32(); user.err == nil && len(user.rest) == 0 {
 		s.generation = generation
 	} else if user.signed() {
-		s.ours, s.generation, s.count, s.claims = true, generation, user.int32(), user.partitions()
+		s.ours, s.generation = true, generation
+		s.count, s.narrow, s.claims = user.int32(), user.flag(), user.partitions()
 		if user.err != nil {
 			return subscription{}, user.err
 		}
@@ -79,20 +81,14 @@ type assignment struct {
 // member that restarts, which so learns what its predecessor knew.
 type note struct {
 	count   int32  // the partitions that the leader saw in the member's topic
-	rejoin  bool   // a partition waits for this member to give it up and join again
-	trusted string // the leader's member ID, if no other client is in the group
+	rejoin  bool   // the leader needs another generation straight away
+	trusted string // the leader's member ID, if that generation is for offering range again
 }
-
-const flagRejoin int16 = 1
 
 func (a assignment) encode() []byte {
 	var user []byte
 	if a.note != nil {
-		var flags int16
-		if a.note.rejoin {
-			flags |= flagRejoin
-		}
-		user = appendString(appendInt16(appendInt32([]byte(signature), a.note.count), flags), a.note.trusted)
+		user = appendString(appendFlag(appendInt32([]byte(signature), a.note.count), a.note.rejoin), a.note.trusted)
 	}
 	return appendBytes(appendPartitions(appendInt16(nil, 0), a.partitions), user)
 }
@@ -106,8 +102,8 @@ func decodeAssignment(data []byte) (assignment, error) {
 	r.int16() // the versions do not differ
 	a := assignment{partitions: r.partitions()}
 	if user := (&reader{rest: r.bytes()}); user.signed() {
-		if count, flags, trusted := user.int32(), user.int16(), user.string(); user.err == nil {
-			a.note = &note{count: count, rejoin: flags&flagRejoin != 0, trusted: trusted}
+		if n := (note{count: user.int32(), rejoin: user.flag(), trusted: user.string()}); user.err == nil {
+			a.note = &n
 		}
 	}
 	if r.err != nil {

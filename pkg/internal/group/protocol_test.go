@@ -10,7 +10,7 @@ import (
 )
 
 var (
-	sampleSubscription = subscription{topics: []string{"t"}, claims: partitionsByTopic{"t": {2}}, generation: 7, ours: true, count: 3}
+	sampleSubscription = subscription{topics: []string{"t"}, claims: partitionsByTopic{"t": {2}}, generation: 7, ours: true, count: 3, narrow: true}
 	sampleAssignment   = assignment{partitions: partitionsByTopic{"t": {2}}, note: &note{count: 3, rejoin: true, trusted: "m"}}
 )
 
@@ -21,12 +21,12 @@ func TestGoldenBytes(t *testing.T) {
 		topics = "00000001" + "000174"
 		claims = topics + "00000001" + "00000002"
 		signed = "7265707269736531"
-		user   = "0000001f" + "00000007" + signed + "00000003" + claims
+		user   = "00000020" + "00000007" + signed + "00000003" + "01" + claims
 	)
 	for want, got := range map[string][]byte{
-		"0000" + topics + user:                                                 sampleSubscription.encode(protocolRange),
-		"0002" + topics + user + claims + "00000007":                           sampleSubscription.encode(protocolCooperative),
-		"0000" + claims + "00000011" + signed + "00000003" + "0001" + "00016d": sampleAssignment.encode(),
+		"0000" + topics + user:                                               sampleSubscription.encode(protocolRange),
+		"0002" + topics + user + claims + "00000007":                         sampleSubscription.encode(protocolCooperative),
+		"0000" + claims + "00000010" + signed + "00000003" + "01" + "00016d": sampleAssignment.encode(),
 	} {
 		if hex.EncodeToString(got) != want {
 			t.Errorf("got  %x\nwant %s", got, want)
@@ -113,7 +113,7 @@ func FuzzSubscription(f *testing.F) {
 		sub, _ := decodeSubscription(data)
 		members := []candidate{{id: "a", subscription: sub}, claimant("b", 1)}
 		for _, protocol := range []string{protocolCooperative, protocolRange} {
-			got, err := decodeAssignment(assign(protocol, "b", members, map[string]int32{"t": 4})[1].encode())
+			got, err := decodeAssignment(assign(protocol, members, map[string]int32{"t": 4})[1].encode())
 			if err != nil || len(without(got.partitions["t"], []int32{0, 1, 2, 3})) > 0 {
 				t.Fatalf("got %+v, %v", got, err)
 			}

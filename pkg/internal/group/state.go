@@ -34,7 +34,7 @@ type state struct {
 	fenced  bool
 
 	protocol string           // chosen at the last join
-	trusted  string           // the leader, if the last sync showed a group that is all ours
+	trusted  string           // the leader, if it has asked for range to be offered at the next join
 	baseline map[string]int32 // the partition counts behind the assignment; replaced, never changed
 
 	owned   map[int32]int // partition to tenure, which differs each time that it is assigned

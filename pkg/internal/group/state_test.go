@@ -9,7 +9,7 @@ import (
 	"github.com/segmentio/kafka-go"
 )
 
-// stable owns partitions 0 and 1 in generation 5, in a group of ours under "leader".
+// stable owns partitions 0 and 1 in generation 5, and "leader" has asked it to offer range again.
 func stable() *state {
 	s := newState(time.Minute)
 	as := s.joined(s.beginJoin(s.current()), "me", 5, protocolCooperative, "leader")

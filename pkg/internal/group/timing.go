@@ -7,6 +7,11 @@ import (
 	"time"
 )
 
+// slots is how many moments in each interval a process's members share out for
+// heartbeats. More would wake an idle process more often; fewer would need more
+// connections, since each request in flight takes one.
+const slots = 10
+
 // backoff is the wait after that many failures in a row: none at first, then
 // from about 20 ms, doubling up to about a second.
 func backoff(failures int) time.Duration {
@@ -15,6 +20,13 @@ func backoff(failures int) time.Duration {
 	}
 	limit := 20 * time.Millisecond << min(failures-1, 6)
 	return limit - rand.N(limit/4)
+}
+
+// untilSlot is the wait for the next of a series of moments, an interval apart,
+// that all callers with the same interval and slot share.
+func untilSlot(interval time.Duration, slot int) time.Duration {
+	now := time.Duration(time.Now().UnixNano())
+	return interval - (now+interval*time.Duration(slot)/slots)%interval
 }
 
 // sleep reports whether d passed before ctx ended.

@@ -14,7 +14,7 @@ import (
 // behind the assignment. A leader watches every member's topics, and a follower
 // its own, since another client's leader may take minutes to notice.
 func (m *Member) watch(ctx context.Context) {
-	for sleep(ctx, m.interval) {
+	for sleep(ctx, untilSlot(m.interval, 0)) {
 		as, baseline := m.state.watched()
 		for topic, count := range baseline {
 			if m.changed(ctx, topic, count) {
