@@ -2,6 +2,7 @@ package deadletter
 
 import (
 	"bytes"
+	"cmp"
 	"strings"
 	"time"
 
@@ -61,21 +62,23 @@ func ParseTime(text string, now time.Time) (time.Time, error) {
 type matcher struct {
 	Filter
 	value, errorText, lower []byte
+	clue                    clue
 	cause                   uint64
 	causes                  causeFinder
 }
 
 func newMatcher(f Filter) *matcher {
 	cause, _ := parseCauseID(f.Cause) // checked when the search began
-	return &matcher{Filter: f, cause: cause, value: []byte(f.Contains), errorText: appendLower(nil, f.Error)}
+	return &matcher{Filter: f, cause: cause, value: []byte(f.Contains), errorText: appendLower(nil, f.Error), clue: newClue(cmp.Or(f.Error, f.Reason))}
 }
 
-// matchRecord checks the conditions that need no header.
+// matchRecord checks the conditions that need no parsing of headers.
 func (m *matcher) matchRecord(b *batch.Block, i int) bool {
 	return (m.Since.IsZero() || !time.UnixMilli(b.Time(i)).Before(m.Since)) &&
 		(m.Until.IsZero() || time.UnixMilli(b.Time(i)).Before(m.Until)) &&
 		(m.Key == "" || string(b.Key(i)) == m.Key) &&
-		(m.Contains == "" || bytes.Contains(b.Value(i), m.value))
+		(m.Contains == "" || bytes.Contains(b.Value(i), m.value)) &&
+		m.clue.mayBeIn(b.Headers(i).Bytes)
 }
 
 func (m *matcher) matchHeaders(src *source, b *batch.Block, i int) bool {

@@ -13,8 +13,13 @@ import (
 type Selection struct {
 	Filter
 	Positions []Position
-	All       bool   // required when there is no position and no condition but State, so that an empty form selects nothing
+	All       bool   // says that no position and no condition is meant, and not an empty form
 	AsOf      string // from a Preview: leaves out what has arrived since
+}
+
+// IsEmpty reports whether sel has no position, no condition but State, and not All. Acting on it is an error.
+func (sel Selection) IsEmpty() bool {
+	return !sel.All && len(sel.Positions) == 0 && sel.Filter == Filter{State: sel.State}
 }
 
 // Preview is what Replay or Dismiss would act on.
@@ -57,7 +62,7 @@ func (s *Store) selected(ctx context.Context, sel Selection) (q *search, skipped
 		return nil, nil, invalid("a waiting retry cannot be replayed or dismissed: its worker will deliver it when it is due")
 	case sel.All && len(sel.Positions) > 0:
 		return nil, nil, invalid("select either all dead letters or some by position, not both")
-	case !sel.All && len(sel.Positions) == 0 && sel.Filter == Filter{State: sel.State}:
+	case sel.IsEmpty():
 		return nil, nil, invalid("nothing is selected: give positions or a filter, or ask for all")
 	}
 	sel.Positions = slices.Clone(sel.Positions)
