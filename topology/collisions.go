@@ -68,7 +68,7 @@ type listedRoute struct {
 
 // conflict returns the first reason why r cannot run beside other.
 func (r listedRoute) conflict(other listedRoute) (field, problem string) {
-	whose := fmt.Sprintf("route %q's", other.Topic)
+	whose := "route " + other.Topic + "'s"
 	sameTopic := r.Topic == other.Topic
 	if sameTopic {
 		if r.Group == other.Group {
@@ -129,6 +129,8 @@ func (r Route) matcher(p pattern) func(topic string) values {
 	if !p.has(phGroup) {
 		groups = groups[:1]
 	}
+	// Longest first, or the dead letters of former group billing-old would be read as billing's, named "old".
+	slices.SortStableFunc(groups, func(a, b string) int { return len(b) - len(a) })
 	matchers := make([]func(string) values, len(groups))
 	for i, group := range groups {
 		matchers[i] = p.matcher(r.Topic, group)

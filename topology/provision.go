@@ -87,8 +87,8 @@ func Grow(ctx context.Context, c Cluster, r Route) error {
 	})
 }
 
-// ProvisionMarks creates the route's MarksTopic if it is missing, compacted and shaped like the main topic.
-// It refuses an existing one that would forget marks.
+// ProvisionMarks creates the route's MarksTopic if it is missing, compacted, with one partition and the main
+// topic's durability. It refuses an existing one that would forget marks.
 func ProvisionMarks(ctx context.Context, c Cluster, r Route) error {
 	return withState(ctx, c, r, func(ctx context.Context, a *admin, s State) error {
 		p, name := newPlanner(s, Options{}), r.MarksTopic()
@@ -101,6 +101,7 @@ func ProvisionMarks(ctx context.Context, c Cluster, r Route) error {
 		change := creation(name, 1, map[string]string{cleanupPolicy: policyCompact})
 		if p.main.exists() {
 			change = change.like(p.main)
+			change.Partitions = 1
 		}
 		return a.apply(ctx, r.Topic, []Change{change})
 	})

@@ -24,8 +24,8 @@ func (s State) retired(kind Kind) (stages []Stage, skipped []Finding) {
 	return stages, skipped
 }
 
-// leftovers returns the existing topics that fit the route's pattern, and are neither in use nor named after
-// another topic: order-placed.DLT fits the dead letters of topic order, but is order-placed's if that exists.
+// leftovers returns the existing topics that fit the route's pattern and are not in use. Other routes' dead-letter
+// topics fit all the time, as order-placed.DLT does for topic order, so those are dropped without a word.
 func (s State) leftovers(kind Kind) []Stage {
 	r := s.Route
 	p := r.Names.retry()
@@ -36,14 +36,14 @@ func (s State) leftovers(kind Kind) []Stage {
 	var stages []Stage
 	for _, name := range slices.Sorted(maps.Keys(s.Topics)) {
 		v := match(name)
-		if v == nil || !s.Topics[name].exists() || slices.Contains(inUse, name) || s.namesake(name) != "" {
+		if v == nil || !s.Topics[name].exists() || slices.Contains(inUse, name) {
 			continue
 		}
 		stage := r.stage(kind, p, v)
 		stage.Retired = true
 		if kind == Retry {
 			stage.Delay = r.retiredDelay(v)
-		} else if s.hasOtherTiers(v) {
+		} else if s.namesake(name) != "" || s.hasOtherTiers(v) {
 			continue
 		}
 		stages = append(stages, stage)
@@ -75,6 +75,9 @@ func (s State) doubt(stage Stage) Finding {
 	case s.firstTierOf(stage.Topic) != "":
 		return Finding{stage.Topic, lead + s.firstTierOf(stage.Topic) + " shows it to be another route's main topic",
 			"rename that topic, or change this route's Names"}
+	case s.namesake(stage.Topic) != "":
+		return Finding{stage.Topic, lead + "it is named after topic " + s.namesake(stage.Topic),
+			"if it holds this group's retries, drain it with the route as it was"}
 	}
 	return Finding{}
 }
@@ -119,7 +122,8 @@ func (s State) firstTierOf(main string) string {
 	}
 	// PerGroupNames, for whichever group.
 	if i := slices.IndexFunc(related, func(name string) bool {
-		return strings.HasPrefix(name, main+"-") && strings.HasSuffix(name, "-retry-0")
+		rest, ok := strings.CutPrefix(name, main+"-")
+		return ok && strings.HasSuffix(rest, "-retry-0")
 	}); i >= 0 {
 		return related[i]
 	}
@@ -127,11 +131,11 @@ func (s State) firstTierOf(main string) string {
 }
 
 // hasOtherTiers recognises a dead-letter topic by the tiers beside it: order-placed-shipping.DLT next to
-// order-placed-shipping-retry-0 belongs to group shipping, or to a topic that is gone, and not to a rule of ours.
+// order-placed-shipping-retry-0 belongs to group shipping, or to a topic that is gone, not to a rule of ours.
 func (s State) hasOtherTiers(v values) bool {
 	name := v[phDeadLetter]
 	for name != "" {
-		if s.firstTierOf(s.Route.Topic+"-"+name) != "" {
+		if s.firstTierOf(v[phTopic]+"-"+name) != "" || s.firstTierOf(v[phTopic]+"-"+v[phGroup]+"-"+name) != "" {
 			return true
 		}
 		name = name[:max(strings.LastIndex(name, "-"), 0)] // shipping-validation may be one of shipping's
