@@ -76,15 +76,14 @@ func (s *Store) deleteBefore(ctx context.Context, src *source, offset int64, las
 	if err != nil {
 		return err
 	}
-	for _, topic := range res.(*deleteResponse).Topics {
-		for _, p := range topic.Partitions {
-			if p.ErrorCode != 0 {
-				return kafka.Error(p.ErrorCode)
-			}
-			return nil
-		}
+	answers := res.(*deleteResponse).Topics
+	if len(answers) == 0 || len(answers[0].Partitions) == 0 {
+		return errors.New("the broker's answer leaves it out")
 	}
-	return errors.New("the broker's answer leaves it out")
+	if code := answers[0].Partitions[0].ErrorCode; code != 0 {
+		return kafka.Error(code)
+	}
+	return nil
 }
 
 // kafka-go lacks DeleteRecords, and its codec knows only the messages registered with it.

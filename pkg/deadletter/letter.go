@@ -45,7 +45,7 @@ func (s State) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
 // UnmarshalText reads what String returns, and "all" for AllDead.
 func (s *State) UnmarshalText(text []byte) error {
 	var states State
-	for _, word := range strings.Fields(strings.ReplaceAll(strings.ToLower(string(text)), ",", " ")) {
+	for word := range strings.FieldsSeq(strings.ReplaceAll(strings.ToLower(string(text)), ",", " ")) {
 		state := AllDead
 		if word != "all" {
 			i := slices.Index(stateNames[:], word)

@@ -62,12 +62,12 @@ func (e ends) token() string {
 	for at, offset := range e {
 		byTopic[at.topic] = append(byTopic[at.topic], Position{"", at.partition, offset}.String())
 	}
-	text := "1"
+	text := []byte("1")
 	for _, topic := range slices.Sorted(maps.Keys(byTopic)) {
 		slices.Sort(byTopic[topic])
-		text += " " + topic + "," + strings.Join(byTopic[topic], ",")
+		text = fmt.Appendf(text, " %s,%s", topic, strings.Join(byTopic[topic], ","))
 	}
-	return base64.RawURLEncoding.EncodeToString([]byte(text))
+	return base64.RawURLEncoding.EncodeToString(text)
 }
 
 func parseEnds(token string) (ends, error) {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/segmentio/kafka-go"
 	"github.com/twmb/franz-go/pkg/kadm"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/reprise-kafka/reprise/pkg/deadletter"
 	"github.com/reprise-kafka/reprise/topology"
@@ -182,4 +183,18 @@ func TestBadReplaysSendNothing(t *testing.T) {
 		}
 	}
 	f.equal("sent", len(f.retries()), 0)
+}
+
+func TestOneStoreServesManyCallers(t *testing.T) {
+	f := newFixture(t, 2)
+	f.fill(50, 2)
+	var callers errgroup.Group
+	for range 3 {
+		callers.Go(func() error { _, err := f.store.Replay(t.Context(), everything, replayAna); return err })
+		callers.Go(func() error { _, err := f.store.Count(t.Context(), 0); return err })
+		callers.Go(func() error { _, err := f.store.Summary(t.Context(), deadletter.Filter{}, 0); return err })
+	}
+	f.check(callers.Wait())
+	f.equal("sent", len(f.retries()), 50)
+	f.wantOpen(f.store)
 }
