@@ -81,8 +81,8 @@ func (p *Producer[T]) without(list []*parcel[T], match func(T) bool) (rest []*pa
 	return rest
 }
 
-// repack returns c's records, less those dropped, in sealed parcels within the limits; one record
-// always fits. That is c itself if nothing has to change. Otherwise c must not be used again.
+// repack returns c's records, less those dropped, in parcels within the limits; one record always
+// fits. That is c itself if nothing has to change. Otherwise c must not be used again.
 func (p *Producer[T]) repack(c *parcel[T], maxBytes, maxRecords int) (parcels []*parcel[T]) {
 	if c.dropped != nil && !slices.Contains(c.dropped, false) {
 		return nil

@@ -54,7 +54,7 @@ func (s *squeeze) form(records *batch.Builder, codecs []compress.Codec, shed fun
 			records.Add(r)
 		}
 	}
-	form, err := finishWith(records, codec)
+	form, err := records.FinishWith(codec)
 	if whole && err == nil && (s.smallest == nil || len(form) < len(s.smallest)) {
 		s.smallest = form
 	}
@@ -68,11 +68,4 @@ func (s *squeeze) refused() (exhausted bool) {
 		s.rounds++
 	}
 	return s.last
-}
-
-func finishWith(records *batch.Builder, codec compress.Codec) ([]byte, error) {
-	if codec == nil {
-		return records.Finish(compress.None)
-	}
-	return records.Finish(compress.Compression(codec.Code()))
 }

@@ -44,6 +44,7 @@ type Client struct {
 	favourite      *broker              // asked first when any broker will do
 	favouriteSince time.Time
 	nextRefresh    *refresh // gathers callers while another refresh is in flight
+	watchRefresh   *refresh // the unfinished one, if any, that covers the watched topics
 	refreshing     bool
 }
 

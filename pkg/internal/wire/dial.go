@@ -36,8 +36,11 @@ func (c *Client) dial(ctx context.Context, address string) (*conn, error) {
 		return cn, nil
 	default:
 	}
-	if handshake.Err() != nil {
+	switch {
+	case handshake.Err() != nil:
 		err = fmt.Errorf("no handshake within %v: %w", c.limits.request, os.ErrDeadlineExceeded)
+	case errors.Is(err, io.ErrUnexpectedEOF):
+		err = fmt.Errorf("the broker hung up during the handshake; unless it is restarting, check the TLS and SASL settings: %w", err)
 	}
 	hangUp()
 	return nil, err
@@ -47,15 +50,17 @@ type dialFunc = func(ctx context.Context, network, address string) (net.Conn, er
 
 // closingWith ties each socket to life, since the Transport cannot be made to give up a handshake.
 func closingWith(life context.Context, dial dialFunc) dialFunc {
-	if dial == nil {
-		dial = new(net.Dialer).DialContext
-	}
 	return func(ctx context.Context, network, address string) (net.Conn, error) {
 		socket, err := dial(ctx, network, address)
-		if err == nil {
-			context.AfterFunc(life, func() { _ = socket.Close() })
+		if err != nil {
+			return nil, err
 		}
-		return socket, err
+		if tcp, ok := socket.(*net.TCPConn); ok {
+			// Otherwise the kernel would deliver an abandoned request once the network heals, after its successors.
+			_ = tcp.SetLinger(0)
+		}
+		context.AfterFunc(life, func() { _ = socket.Close() })
+		return socket, nil
 	}
 }
 
@@ -70,7 +75,7 @@ type loan struct {
 
 var _ protocol.RawExchanger = (*loan)(nil)
 
-func (*loan) ApiKey() protocol.ApiKey { return protocol.ApiVersions }
+func (*loan) ApiKey() protocol.ApiKey { return protocol.ApiVersions } //nolint:revive // kafka-go chose the name
 
 func (l *loan) Required(versions map[protocol.ApiKey]int16) bool {
 	l.versions = versions

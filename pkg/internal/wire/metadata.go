@@ -2,6 +2,7 @@ package wire
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -35,35 +36,21 @@ func (t Topic) Leader(partition int32) (int32, error) {
 	return t.Leaders[partition], nil
 }
 
-// refresh is one metadata request, shared by the callers that arrived before it left.
-type refresh struct {
-	topics  map[string]Topic // keys from the callers, values from the cluster
-	err     error
-	done    chan struct{}
-	waiters int
-	ctx     context.Context // ends when no caller is left
-	cancel  context.CancelFunc
-}
-
 // Metadata describes the topics, and no others, from a request sent after the call began. It never
 // creates a topic. Concurrent calls share a request, and a dead or stalled broker is passed over.
 func (c *Client) Metadata(ctx context.Context, topics ...string) (map[string]Topic, error) {
 	if err := c.interrupted(ctx); err != nil {
 		return nil, err
 	}
-	r := c.joinRefresh(topics)
-	defer c.leaveRefresh(r)
-	select {
-	case <-r.done:
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
-	if r.err != nil {
-		return nil, r.err
+	c.mu.Lock()
+	r := c.joinRefresh(slices.Values(topics))
+	c.mu.Unlock()
+	if err := c.awaitRefresh(ctx, r); err != nil {
+		return nil, err
 	}
 	found := make(map[string]Topic, len(topics))
 	for _, name := range topics {
-		found[name] = r.topics[name]
+		found[name] = r.found[name]
 	}
 	return found, nil
 }
@@ -85,12 +72,19 @@ func (c *Client) Recent(ctx context.Context, topic string, maxAge time.Duration)
 		c.mu.Unlock()
 		return t, nil
 	}
-	maps.DeleteFunc(c.watched, func(_ string, asked time.Time) bool { return time.Since(asked) > watchFor })
-	names := slices.Collect(maps.Keys(c.watched))
+	r := c.watchRefresh
+	if r != nil && r.asked[topic] {
+		r.waiters++
+	} else {
+		maps.DeleteFunc(c.watched, func(_ string, asked time.Time) bool { return time.Since(asked) > watchFor })
+		r = c.joinRefresh(maps.Keys(c.watched))
+		c.watchRefresh = r
+	}
 	c.mu.Unlock()
-
-	topics, err := c.Metadata(ctx, names...)
-	return topics[topic], err
+	if err := c.awaitRefresh(ctx, r); err != nil {
+		return Topic{}, err
+	}
+	return r.found[topic], nil
 }
 
 // describe returns a topic that exists, from the cache if that will do. Its errors are final.
@@ -102,73 +96,32 @@ func (c *Client) describe(ctx context.Context, topic string, fresh bool) (Topic,
 	if err != nil {
 		return Topic{}, finalError{err}
 	}
-	if err := topics[topic].Err; err != nil && err != kafka.LeaderNotAvailable { //nolint:errorlint // never wrapped
+	if err := topics[topic].Err; err != nil && !errors.Is(err, kafka.LeaderNotAvailable) {
 		return Topic{}, finalError{err}
 	}
 	return topics[topic], nil
 }
 
-func (c *Client) joinRefresh(topics []string) *refresh {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	r := c.nextRefresh
-	if r == nil {
-		r = &refresh{topics: map[string]Topic{}, done: make(chan struct{})}
-		r.ctx, r.cancel = context.WithCancel(context.Background())
-		c.nextRefresh = r
-	}
-	r.waiters++
-	for _, name := range topics {
-		r.topics[name] = Topic{Err: kafka.UnknownTopicOrPartition}
-	}
-	if !c.refreshing {
-		c.refreshing = true
-		go c.runRefreshes()
-	}
-	return r
-}
-
-func (c *Client) leaveRefresh(r *refresh) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if r.waiters--; r.waiters == 0 {
-		r.cancel()
-		if c.nextRefresh == r {
-			c.nextRefresh = nil
-		}
-	}
-}
-
-func (c *Client) runRefreshes() {
-	for {
-		c.mu.Lock()
-		r := c.nextRefresh
-		c.nextRefresh, c.refreshing = nil, r != nil
-		c.mu.Unlock()
-		if r == nil {
-			return
-		}
-		r.err = c.load(r.ctx, r.topics)
-		close(r.done)
-	}
-}
-
-// load fills in topics and updates the cache and the table of nodes.
-func (c *Client) load(ctx context.Context, topics map[string]Topic) error {
-	names := slices.AppendSeq([]string{}, maps.Keys(topics)) // nil would mean every topic
+// load describes the topics, and updates the cache and the table of nodes.
+func (c *Client) load(ctx context.Context, asked map[string]bool) (map[string]Topic, error) {
+	names := slices.AppendSeq([]string{}, maps.Keys(asked)) // nil would mean every topic
 	res, err := call[*metadata.Response](ctx, c, AnyNode, &metadata.Request{TopicNames: names})
 	if err != nil {
-		return err
+		return nil, err
+	}
+	topics, now := make(map[string]Topic, len(names)), time.Now()
+	for _, name := range names {
+		topics[name] = Topic{Err: kafka.UnknownTopicOrPartition, learned: now}
 	}
 	for _, t := range res.Topics {
 		leaders := slices.Repeat([]int32{-1}, len(t.Partitions))
 		for _, p := range t.Partitions {
 			if p.PartitionIndex < 0 || int(p.PartitionIndex) >= len(leaders) {
-				return fmt.Errorf("%w: %q has partition %d of %d", errMalformed, t.Name, p.PartitionIndex, len(leaders))
+				return nil, fmt.Errorf("%w: %q has partition %d of %d", errMalformed, t.Name, p.PartitionIndex, len(leaders))
 			}
 			leaders[p.PartitionIndex] = p.LeaderID
 		}
-		topic := Topic{Leaders: leaders, Err: brokerError(t.ErrorCode), learned: time.Now()}
+		topic := Topic{Leaders: leaders, Err: brokerError(t.ErrorCode), learned: now}
 		if topic.Err == nil && len(leaders) == 0 {
 			topic.Err = kafka.LeaderNotAvailable
 		}
@@ -185,5 +138,5 @@ func (c *Client) load(ctx context.Context, topics map[string]Topic) error {
 		}
 		c.nodes = nodes
 	}
-	return nil
+	return topics, nil
 }

@@ -37,7 +37,7 @@ func (c *Client) Scan(ctx context.Context, topic string, partition int32, from, 
 	}()
 	defer func() {
 		cancel()
-		for range blocks { //nolint:revive // waits for the goroutine
+		for range blocks { // until the goroutine has ended
 		}
 	}()
 	for block := range blocks {
