@@ -1,0 +1,73 @@
+package retry
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// callContext is a handler call's context. It starts its timer only when asked, so a handler that never looks costs
+// none, and the calls of a streak can share one until somebody does.
+type callContext struct {
+	values  context.Context // never cancelled
+	timeout time.Duration
+	began   *atomic.Pointer[time.Time] // no earlier than the call's start; nil while the call is too young to matter
+
+	armed atomic.Pointer[armedContext]
+	ended atomic.Bool
+	mu    sync.Mutex
+}
+
+type armedContext struct {
+	context.Context
+	cancel context.CancelFunc
+}
+
+func (c *callContext) Deadline() (time.Time, bool) { return c.arm().Deadline() }
+func (c *callContext) Done() <-chan struct{}       { return c.arm().Done() }
+
+func (c *callContext) Err() error {
+	if c.armed.Load() == nil && !c.ended.Load() {
+		if began := c.began.Load(); began == nil || time.Since(*began) < c.timeout {
+			return nil
+		}
+	}
+	return c.arm().Err()
+}
+
+func (c *callContext) Value(key any) any {
+	if armed := c.armed.Load(); armed != nil {
+		return armed.Value(key)
+	}
+	return c.values.Value(key)
+}
+
+func (c *callContext) arm() context.Context {
+	if armed := c.armed.Load(); armed != nil {
+		return armed.Context
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.armed.Load() == nil {
+		began := c.began.Load()
+		if began == nil {
+			began = new(time.Now())
+		}
+		ctx, cancel := context.WithDeadline(c.values, began.Add(c.timeout))
+		if c.ended.Load() {
+			cancel()
+		}
+		c.armed.Store(&armedContext{ctx, cancel})
+	}
+	return c.armed.Load().Context
+}
+
+func (c *callContext) end() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.ended.Store(true)
+	if armed := c.armed.Load(); armed != nil {
+		armed.cancel()
+	}
+}

@@ -1,0 +1,118 @@
+package retry
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"reflect"
+	"runtime/debug"
+	"strings"
+
+	"github.com/reprise-kafka/reprise/pkg/internal/envelope"
+)
+
+// downType is the error type stored for a Down that proved to be the record's own failure.
+const downType = "retry.Down"
+
+// failure is a failed call with everything worked out that needs the user's code, so that it can be settled under the
+// pipeline's lock.
+type failure struct {
+	verdict
+	record   record
+	err      error
+	text     string // for the log
+	at       instant
+	mark     markKind
+	timedOut bool
+	last     envelope.Envelope // the delivery that failed
+	next     envelope.Envelope // what the forward says
+}
+
+// history is what a record's failures in this process have added to its headers.
+type history struct {
+	tries        int   // blocking retries in this delivery
+	firstFailure int64 // in milliseconds
+}
+
+// judge decides on a failed call. An error whose own methods panic, as a nil pointer's may, counts as that panic.
+func (p *policy) judge(r record, h history, err error, now instant) (f failure) {
+	defer func() {
+		if v := recover(); v != nil {
+			plain := *p // the matchers may be what panicked
+			plain.retryOn, plain.noRetryOn, plain.inPlaceOn = nil, nil, nil
+			plain.deadLetters = p.deadLetters[len(p.deadLetters)-1:]
+			f = plain.judge(r, h, newPanicError(fmt.Sprintf("examining a %T: %v", err, v)), now)
+		}
+	}()
+	f = failure{record: r, err: err, text: err.Error(), at: now, mark: markOf(err).kind, last: r.envelope()}
+	_, f.timedOut = err.(*timeoutError) //nolint:errorlint // the worker adds it last
+	f.next = f.last
+	f.next.FirstFailure = cmp.Or(f.last.FirstFailure, h.firstFailure)
+	if f.mark != markPostpone {
+		f.next.FirstFailure = cmp.Or(f.next.FirstFailure, now.millis())
+	}
+	f.verdict = p.decide(situation{
+		err: err, attempt: f.last.Attempt, tries: h.tries,
+		failing: now.sub(atMillis(f.next.FirstFailure)), chance: rand.Float64(),
+	})
+	if f.outcome == Retried || f.outcome == DeadLettered {
+		f.next.Attempt++
+	}
+	f.next.Due, f.next.Reason = now.add(f.wait).dueMillis(), string(f.reason)
+	f.next.ErrorType, f.next.Error, f.next.Stack = typeOf(err), f.text, ""
+	if f.mark == markDown {
+		f.next.ErrorType = downType
+	}
+	if d, ok := errors.AsType[detailed](err); ok && d.Detail() != "" {
+		f.next.Error += ": " + d.Detail()
+	}
+	if panicked, ok := errors.AsType[*panicError](err); ok {
+		f.next.Stack = panicked.stack
+	}
+	return f
+}
+
+// history returns h after a blocking retry for f.
+func (f *failure) history(h history) history {
+	return history{tries: h.tries + 1, firstFailure: f.next.FirstFailure}
+}
+
+func (f *failure) event() Event {
+	return Event{Outcome: f.outcome, Attempt: f.last.Attempt, Err: f.err, To: f.topic, Delay: f.wait, Reason: f.reason}
+}
+
+// typeOf names the outermost error that is more than a wrapper.
+func typeOf(err error) string {
+	for {
+		name, inner := reflect.TypeOf(err).String(), errors.Unwrap(err)
+		if inner == nil || name != "*fmt.wrapError" && !strings.HasPrefix(name, "*retry.") {
+			return name
+		}
+		err = inner
+	}
+}
+
+type detailed interface {
+	error
+	Detail() string
+}
+
+type panicError struct{ value, stack string }
+
+// newPanicError must be called while the stack that panicked is still there.
+func newPanicError(value string) error { return &panicError{value, string(debug.Stack())} }
+
+func (e *panicError) Error() string { return "panic: " + e.value }
+
+// timeoutError is what a call returned after its time was up.
+type timeoutError struct {
+	error
+	after fmt.Stringer
+}
+
+func (e *timeoutError) Error() string {
+	return "timed out after " + e.after.String() + ": " + e.error.Error()
+}
+
+func (e *timeoutError) Unwrap() error { return e.error }

@@ -1,0 +1,221 @@
+package retry
+
+import (
+	"context"
+	"slices"
+
+	"github.com/reprise-kafka/reprise/pkg/internal/batch"
+	"github.com/reprise-kafka/reprise/pkg/internal/progress"
+	"github.com/reprise-kafka/reprise/pkg/internal/wire"
+)
+
+// partition is one spell of owning a partition. Its records are, in offset order: finished or open (past the cursor,
+// as tasks), buffered (from the cursor on, in chunks), and unread (from position on).
+type partition struct {
+	e      *pipeline
+	stage  *stage
+	lane   *lane
+	source *source
+	state  partitionState
+	ctx    context.Context // ends when it is dropped
+	cancel context.CancelFunc
+
+	open    taskList
+	lines   map[string]*line
+	running int // tasks in a call
+
+	chunks      []*chunk
+	cursor      int  // in chunks[0]
+	offered     bool // it is in its lane's cursors
+	streak      *run // has the cursor to itself
+	stride      int  // how many records the next streak may take
+	pausedUntil instant
+	firstSeen   sighting
+
+	position int64
+	fetching fetchState
+	used     int  // bytes charged to its lane
+	sparse   bool // some chunk is
+
+	forwards, forwardBytes, stalled int // not yet acknowledged
+	throttled                       bool
+
+	inherited   []progress.Range // finished by an earlier owner
+	committed   wire.Commit
+	unannounced []span // succeeded, for OnEvent after the next commit
+
+	hold     *holdState // nil unless the route has a hold topic
+	troubles troubles
+}
+
+type partitionState int
+
+const (
+	opening  partitionState = iota // its offsets are being looked up
+	active                         // it is fetched and dispatched
+	draining                       // running calls and forwards finish, and nothing starts
+	dropped                        // it is no longer ours
+)
+
+// span is some neighbouring records of a chunk.
+type span struct {
+	chunk    *chunk
+	from, to int
+}
+
+// charge counts memory against the partition and its lane, or, if negative, gives it back.
+func (p *partition) charge(bytes int) {
+	if p.state != dropped {
+		p.used += bytes
+		p.lane.used += bytes
+	}
+}
+
+// adopt gives a record a chunk of its own, with one reference.
+func (p *partition) adopt(from *source, r batch.Record) record {
+	own := lone(from, r)
+	own.chunk.refs = 1
+	p.charge(own.chunk.size())
+	return own
+}
+
+// release gives up one reference to c.
+func (p *partition) release(c *chunk) {
+	c.refs--
+	switch {
+	case c.refs == 0:
+		p.charge(-c.size())
+		p.mayFetchMore()
+	case c.passed && !c.sparse && c.refs <= c.Len()/2:
+		c.sparse, p.sparse = true, true
+		p.mayFetchMore()
+	}
+}
+
+// compact copies the open records out of sparse chunks, so that a few records that wait long cannot fill the memory
+// with finished neighbours.
+func (p *partition) compact() {
+	for t := range p.open.all() {
+		if old := t.record; old.chunk != nil && old.chunk.sparse {
+			t.record = p.adopt(old.chunk.source, old.chunk.Record(old.index))
+			p.release(old.chunk)
+		}
+	}
+	p.sparse = false
+}
+
+// frontier returns the offset below which every record is finished or open.
+func (p *partition) frontier() int64 {
+	if len(p.chunks) == 0 {
+		return p.position
+	}
+	next := p.cursor
+	if p.streak != nil {
+		next = int(p.streak.at.Load())
+	}
+	if c := p.chunks[0]; next == c.Len() {
+		return c.Offset(next-1) + 1
+	}
+	return p.chunks[0].Offset(next)
+}
+
+// watermark returns the offset below which every record is finished.
+func (p *partition) watermark() int64 {
+	if p.open.first != nil {
+		return p.open.first.offset
+	}
+	return p.frontier()
+}
+
+// finished returns the offsets beyond the watermark that need not be handled again.
+func (p *partition) finished() []progress.Range {
+	var done []progress.Range
+	frontier := p.frontier()
+	for t := range p.open.all() {
+		end := frontier
+		if t.next != nil {
+			end = t.next.offset
+		}
+		if t.offset+1 < end {
+			done = append(done, progress.Range{From: t.offset + 1, To: end})
+		}
+	}
+	for _, r := range p.inherited {
+		r.From = max(r.From, frontier)
+		switch last := len(done) - 1; {
+		case r.From >= r.To:
+		case last >= 0 && done[last].To == r.From:
+			done[last].To = r.To
+		default:
+			done = append(done, r)
+		}
+	}
+	return done
+}
+
+// stop starts no more calls or fetches.
+func (p *partition) stop(now instant) {
+	if p.state == opening {
+		p.drop(now)
+	}
+	if p.state != active {
+		return
+	}
+	p.state = draining
+	if p.streak != nil {
+		p.streak.split(now)
+	}
+}
+
+// drop forgets the partition. A call that is still running is cancelled and keeps its key, even against a later spell.
+func (p *partition) drop(now instant) {
+	if p.state == dropped {
+		return
+	}
+	e := p.e
+	if p.streak != nil {
+		p.streak.split(now)
+	}
+	p.interrupt(now)
+	p.dropHold()
+	p.charge(-p.used)
+	p.state, p.chunks, p.unannounced = dropped, nil, nil
+	p.cancel()
+	e.unacknowledged -= p.forwardBytes
+	e.unthrottle()
+	p.abandonLines()
+
+	p.lane.partitions = slices.DeleteFunc(p.lane.partitions, func(other *partition) bool { return other == p })
+	p.lane.replan = true
+	if p.stage.partitions[p.source.partition] == p {
+		delete(p.stage.partitions, p.source.partition)
+	}
+	e.settled.Broadcast()
+}
+
+// interrupt cancels the calls that have a record of p.
+func (p *partition) interrupt(now instant) {
+	if p.running == 0 {
+		return
+	}
+	for r := range p.e.runs.all() {
+		if slices.ContainsFunc(r.tasks, func(t *task) bool { return t.part == p }) {
+			r.interruptedAt = earliest(r.interruptedAt, now)
+			r.ctx.Load().end()
+		}
+	}
+}
+
+// sweep takes what dropped partitions left behind out of the pipeline's queues.
+func (e *pipeline) sweep() {
+	stale := func(t *task) bool { return t.part.state == dropped }
+	e.alarms.Remove(func(a alarm) bool { return a.part != nil && a.part.state == dropped })
+	e.suspended.Remove(stale)
+	for _, l := range e.lanes {
+		l.tasks.Remove(stale)
+		l.forming = slices.DeleteFunc(l.forming, stale)
+	}
+	if producer := e.producer; producer != nil {
+		producer.Drop(func(t *ticket) bool { return t.part != nil && t.part.ctx.Err() != nil })
+	}
+}

@@ -1,0 +1,165 @@
+package retry
+
+import (
+	"iter"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/reprise-kafka/reprise/pkg/internal/gate"
+)
+
+const (
+	// quickCall is the time per record below which handing records between goroutines costs more than it gains.
+	quickCall = 3 * time.Microsecond
+	// longestStreak bounds a streak's records.
+	longestStreak = 1024
+	// watchEvery is how long a streak may stay in one call before the records behind it are given to other workers.
+	watchEvery = time.Millisecond
+
+	wasSplit = -1
+)
+
+// run is a worker's turn in a slot: either one call, whose records are tasks, or a streak.
+//
+// A streak is a series of calls over neighbouring records of one partition, and is how a quick handler avoids all
+// bookkeeping. It has the partition's cursor to itself, which keeps its records in order, and publishes its progress
+// in one atomic. When a call fails or takes long, the streak is split: that call's records become tasks, and the cursor
+// is free again from there.
+type run struct {
+	lane      *lane
+	slot      int // in the pipeline's runs
+	start     gate.Start
+	startedAt instant
+
+	tasks         []*task
+	inputs        []input // of a run that began with tasks: what the worker may read without the lock
+	interruptedAt instant
+	overdue       trouble
+
+	part    *partition
+	span                 // the streak's records; no chunk if it is no streak
+	at      atomic.Int64 // the first record of the call in progress, or wasSplit
+	watched int64        // at, when last looked at
+
+	began atomic.Pointer[time.Time]
+	ctx   atomic.Pointer[callContext]
+
+	// Spare the usual run further allocations.
+	oneTask      [1]*task
+	oneInput     [1]input
+	firstContext callContext
+	firstBegan   time.Time
+}
+
+// input is a record as it went into a call.
+type input struct {
+	record record
+	history
+}
+
+func (r *run) newContext(e *pipeline, c *callContext) {
+	c.values, c.timeout, c.began = e.values, e.cfg.Timeout, &r.began
+	r.ctx.Store(c)
+}
+
+// track adds a task that has its key to the call.
+func (r *run) track(t *task) {
+	r.tasks = append(r.tasks, t)
+	t.part.running++
+	if t.line != nil {
+		t.line.calling = true
+	}
+	if r.chunk == nil {
+		if r.inputs == nil {
+			r.inputs = r.oneInput[:0]
+		}
+		r.inputs = append(r.inputs, input{t.record, t.history})
+	}
+}
+
+func (p *partition) startStreak(n int, now instant) *run {
+	e := p.e
+	r := &run{lane: p.lane, part: p, span: span{p.chunks[0], p.cursor, p.cursor + n}, watched: wasSplit}
+	r.tasks = r.oneTask[:0]
+	r.at.Store(int64(p.cursor))
+	p.streak, e.streaks = r, append(e.streaks, r)
+	if e.watchAt == 0 {
+		e.watchAt = now.add(watchEvery)
+	}
+	return r
+}
+
+// split ends a streak. The records before the call in progress have succeeded, and that call's become tasks.
+func (r *run) split(now instant) {
+	p, e := r.part, r.part.e
+	at := int(r.at.Swap(wasSplit))
+	end := min(at+e.width, r.to)
+	r.began.CompareAndSwap(nil, new(time.Now()))
+	for i := at; i < end; i++ {
+		t := p.newTask(i)
+		t.seize()
+		r.track(t)
+	}
+	if at > r.from {
+		done := span{r.chunk, r.from, at}
+		p.succeeded(done)
+		p.stage.stats.Duration.observe(min(now.sub(r.startedAt)/time.Duration(at-r.from), watchEvery), at-r.from)
+		for i := r.from; r.chunk.due != nil && i < at; i++ {
+			p.stage.stats.Lateness.observe(r.startedAt.sub(r.chunk.due[i]), 1)
+		}
+		r.start.Call += gate.Call(at - r.from)
+	}
+	p.streak, p.stride = nil, 1
+	e.streaks = slices.DeleteFunc(e.streaks, func(other *run) bool { return other == r })
+	p.advance(end)
+	p.offer()
+	if at > r.from {
+		e.callSucceeded(r.start.Call-1, now)
+	}
+}
+
+// watchStreaks splits the streaks that are stuck in a call or no longer quick.
+func (e *pipeline) watchStreaks(now instant) {
+	for _, r := range slices.Clone(e.streaks) {
+		at := r.at.Load()
+		if at == r.watched || now.sub(r.startedAt) > watchEvery+quickCall*time.Duration(r.to-r.from) {
+			r.split(now)
+		}
+		r.watched = at
+	}
+	if e.watchAt = 0; len(e.streaks) > 0 {
+		e.watchAt = now.add(watchEvery)
+	}
+}
+
+func (e *pipeline) splitStreaks(now instant) {
+	for len(e.streaks) > 0 {
+		e.streaks[0].split(now)
+	}
+}
+
+// pace sets the length of p's next streak from how long the handler took for n records.
+func (p *partition) pace(n int, took time.Duration) {
+	p.stride = 1
+	if took <= quickCall*time.Duration(n) {
+		p.stride = min(2*n, longestStreak)
+	}
+}
+
+// runList is the runs in progress, in no order.
+type runList []*run
+
+func (l *runList) add(r *run) {
+	r.slot = len(*l)
+	*l = append(*l, r)
+}
+
+func (l *runList) remove(r *run) {
+	runs, last := *l, len(*l)-1
+	runs[r.slot] = runs[last]
+	runs[r.slot].slot = r.slot
+	*l = slices.Delete(runs, last, last+1)
+}
+
+func (l *runList) all() iter.Seq[*run] { return slices.Values(*l) }
