@@ -4,7 +4,7 @@
 brokers: [localhost:9092]
 client_id: reprise # shown in the brokers' logs and quotas
 
-# Any key here turns TLS on, unless enabled is false. Paths start at this file's folder.
+# This section turns TLS on, unless enabled is false. Paths start at this file's folder.
 tls:
   enabled: false
   # ca_file: certs/ca.pem         # default: the system's roots

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -32,7 +31,7 @@ func apply(cmd *cobra.Command, topics []string) error {
 	if err != nil {
 		return err
 	}
-	plan, err := planRoutes(cmd.Context(), routes)
+	plan, err := planRoutes(cmd, routes)
 	if err != nil {
 		return err
 	}
@@ -42,7 +41,7 @@ func apply(cmd *cobra.Command, topics []string) error {
 		if err := confirm(cmd, fmt.Sprintf("Make %s on %s?", plural(changes, "change"), plan.Cluster)); err != nil {
 			return err
 		}
-		if plan, err = applyPlan(cmd.Context(), routes, plan); err != nil {
+		if plan, err = applyPlan(cmd, routes, plan); err != nil {
 			return err
 		}
 		fmt.Fprintf(out, "Applied %s.\n", plural(changes, "change"))
@@ -58,7 +57,7 @@ func apply(cmd *cobra.Command, topics []string) error {
 
 // applyPlan makes the changes that the user agreed to, and returns the plan of what is left. Groups that share a
 // topic may each ask to create it with their own retention, so a second pass raises the new topics' settings.
-func applyPlan(ctx context.Context, routes []config.Route, plan clusterPlan) (clusterPlan, error) {
+func applyPlan(cmd *cobra.Command, routes []config.Route, plan clusterPlan) (clusterPlan, error) {
 	created := map[string]bool{}
 	for pass := 0; pass < 2 && !plan.Clean; pass++ {
 		for _, route := range plan.Routes {
@@ -66,12 +65,13 @@ func applyPlan(ctx context.Context, routes []config.Route, plan clusterPlan) (cl
 			for _, change := range changes {
 				created[change.Topic] = created[change.Topic] || change.Action == topology.ActionCreate
 			}
-			if err := (topology.Plan{Topic: route.Topic, Group: route.Group, Changes: changes}).Apply(ctx, routes[0].Cluster); err != nil {
+			agreed := topology.Plan{Topic: route.Topic, Group: route.Group, Changes: changes}
+			if err := agreed.Apply(cmd.Context(), routes[0].Cluster); err != nil {
 				return plan, err
 			}
 		}
 		var err error
-		if plan, err = planRoutes(ctx, routes); err != nil {
+		if plan, err = planRoutes(cmd, routes); err != nil {
 			return plan, err
 		}
 	}

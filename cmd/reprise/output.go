@@ -7,6 +7,7 @@ import (
 	"io"
 	"strconv"
 	"strings"
+	"time"
 	"unicode"
 	"unicode/utf16"
 	"unicode/utf8"
@@ -91,6 +92,20 @@ func printableLines(s string) string {
 		lines[i] = printable(line)
 	}
 	return strings.Join(lines, "\n")
+}
+
+// sayIfSlow writes message to standard error unless the function that it returns is called within two seconds.
+func sayIfSlow(cmd *cobra.Command, message string) (done func()) {
+	said := make(chan struct{})
+	timer := time.AfterFunc(2*time.Second, func() {
+		defer close(said)
+		fmt.Fprintln(cmd.ErrOrStderr(), message)
+	})
+	return func() {
+		if !timer.Stop() {
+			<-said
+		}
+	}
 }
 
 // plural gives "1 route" or "2 routes".

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"fmt"
 	"io"
 	"slices"
@@ -41,7 +40,7 @@ It exits 0 if there is no difference, 2 if there is, and 1 on an error.`,
 			if err != nil {
 				return err
 			}
-			plan, err := planRoutes(cmd.Context(), routes)
+			plan, err := planRoutes(cmd, routes)
 			if err != nil {
 				return err
 			}
@@ -69,9 +68,11 @@ func loadRoutes(cmd *cobra.Command, topics []string) ([]config.Route, error) {
 	return chooseRoutes(cmd, cfg, topics)
 }
 
-func planRoutes(ctx context.Context, routes []config.Route) (clusterPlan, error) {
+func planRoutes(cmd *cobra.Command, routes []config.Route) (clusterPlan, error) {
+	cluster := summarizeCluster(routes[0].Cluster)
+	defer sayIfSlow(cmd, "Waiting for Kafka at "+cluster.String()+"...")()
 	plans := make([]topology.Plan, len(routes))
-	group, ctx := errgroup.WithContext(ctx)
+	group, ctx := errgroup.WithContext(cmd.Context())
 	group.SetLimit(8)
 	for i, r := range routes {
 		group.Go(func() error {
@@ -85,7 +86,7 @@ func planRoutes(ctx context.Context, routes []config.Route) (clusterPlan, error)
 	}
 	err := group.Wait()
 	drift := slices.ContainsFunc(plans, func(p topology.Plan) bool { return !p.Clean() })
-	return clusterPlan{Cluster: summarizeCluster(routes[0].Cluster), Clean: !drift, Routes: plans}, err
+	return clusterPlan{Cluster: cluster, Clean: !drift, Routes: plans}, err
 }
 
 // count counts once a change that several groups of one topic ask for.

@@ -3,7 +3,10 @@ package main
 import (
 	"encoding/json"
 	"fmt"
+	"io"
+	"log"
 	"net"
+	"net/http/httptest"
 	"strings"
 	"testing"
 
@@ -66,8 +69,14 @@ func TestPlanFlagsDriftAndApplyMendsWhatItMay(t *testing.T) {
 	}
 }
 
-func TestPlanOfAnUnreachableClusterIsAnError(t *testing.T) {
+func TestAClusterThatCannotBeReadIsAnErrorAndNotDrift(t *testing.T) {
 	t.Parallel()
-	address := unusedAddress(t)
-	reprise(t, "plan", "-c", writeConfig(t, smallestConfig), "--brokers", address).expect(t, 1, address)
+	untrusted := httptest.NewUnstartedServer(nil)
+	untrusted.Config.ErrorLog = log.New(io.Discard, "", 0)
+	untrusted.StartTLS()
+	defer untrusted.Close()
+	address := untrusted.Listener.Addr().String()
+	for _, verb := range []string{"plan", "apply"} {
+		reprise(t, verb, "-c", writeConfig(t, smallestConfig+"\n  tls: {}"), "--brokers", address).expect(t, 1, address, "certificate")
+	}
 }

@@ -33,6 +33,7 @@ Verbs read reprise.yaml, or the file given with -c. The smallest one is:
 		validateCommand(),
 		planCommand(),
 		applyCommand(),
+		runCommand(),
 		versionCommand(),
 	)
 	return root

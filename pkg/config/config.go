@@ -73,6 +73,9 @@ type loader struct {
 	problems   []problem
 }
 
+// has reports whether the file names the key at path, with or without a value.
+func (l *loader) has(path string) bool { return l.lines[path] > 0 }
+
 func load(path, text string, flags *pflag.FlagSet) (*Config, error) {
 	l := &loader{path: path, flags: flags, lines: map[string]int{}, overrides: map[string]string{}, referenced: map[string]bool{}}
 	f := l.decode(l.parse([]byte(text)))

@@ -172,6 +172,13 @@ sasl: {mechanism: PLAIN, username: ann, password: hunter2}`)
 	}
 }
 
+func TestATLSSectionTurnsTLSOnUnlessItSaysOtherwise(t *testing.T) {
+	t.Parallel()
+	for section, on := range map[string]bool{"{}": true, "{insecure_skip_verify: false}": true, "{enabled: false, server_name: a}": false} {
+		equal(t, section, mustLoad(t, minimal+"tls: "+section).Cluster.TLS != nil, on)
+	}
+}
+
 func TestRouteFindsExactlyOne(t *testing.T) {
 	t.Parallel()
 	cfg := mustLoad(t, minimal+"  - {topic: orders, group: audit}")

@@ -58,7 +58,7 @@ func join(path, key string) string {
 // unknownKey explains a key that section lacks, with the likeliest way out.
 func unknownKey(section reflect.Type, key string) string {
 	if end := strings.IndexAny(key, ":= "); end >= 0 { // What follows may be a secret.
-		return fmt.Sprintf("write %q, with a colon and a space before the value", key[:end]+": value")
+		return fmt.Sprintf("write %q, with a colon and an ordinary space before the value", key[:end]+": value")
 	}
 	problem := fmt.Sprintf("unknown key %q; ", key)
 	keys := keysOf(section)

@@ -64,6 +64,8 @@ func TestAProblemElsewhereNamesItsCause(t *testing.T) {
 	for text, want := range map[string]string{
 		"":                                    "reprise.yaml: brokers: is required",
 		brokers:                               "routes: is required",
+		"```yaml\n" + minimal:                 "a Markdown fence",
+		brokers + "log:\u00a0{}\nroutes: []":  "line 2 has a no-break space",
 		"just words":                          "expected settings such as brokers",
 		brokers + "routes:\n  topic: a":       `start each item with "- topic:"`,
 		brokers + "routes:\n\t- topic: a":     "indent with spaces",

@@ -175,7 +175,7 @@ func (l *loader) names(path string, s nameSettings) topology.Names {
 }
 
 func (l *loader) endpoint(path string, s httpSettings) *httphandler.Config {
-	if _, present := l.lines[path]; !present && reflect.ValueOf(s).IsZero() {
+	if !l.has(path) && reflect.ValueOf(s).IsZero() {
 		return nil
 	}
 	cfg := &httphandler.Config{

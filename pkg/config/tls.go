@@ -9,9 +9,9 @@ import (
 	"strings"
 )
 
-// tlsConfig returns nil if the section at path leaves TLS off. Any of its settings turns it on.
+// tlsConfig returns nil if the section at path leaves TLS off. Even an empty section turns it on.
 func (l *loader) tlsConfig(path string, s tlsSettings) *tls.Config {
-	if s == (tlsSettings{}) || s.Enabled != nil && !*s.Enabled {
+	if !l.has(path) && s == (tlsSettings{}) || s.Enabled != nil && !*s.Enabled {
 		return nil
 	}
 	cfg := &tls.Config{

@@ -46,6 +46,13 @@ func (l *loader) syntaxError(err error, data []byte) {
 	switch {
 	case strings.Contains(problem, "unknown anchor"): // The anchor's name may be a password.
 		problem = "a value starts with * but names no anchor; put it in quotes"
+	case bytes.HasPrefix(data, []byte("```")):
+		problem = "it starts with a Markdown fence; remove the lines of ```"
+	case bytes.ContainsRune(data, '\u00a0'):
+		before, _, _ := bytes.Cut(data, []byte("\u00a0"))
+		problem += fmt.Sprintf("; line %d has a no-break space, so type it again", bytes.Count(before, []byte("\n"))+1)
+	case strings.Contains(problem, "mapping values are not allowed"):
+		problem += `; check the indentation and the space after each colon, and quote a value that holds ": "`
 	case strings.Contains(problem, "cannot start any token"):
 		problem += "; indent with spaces, not tabs, and quote a value that starts with @, % or `"
 	case strings.Contains(problem, "did not find expected ','") && unquotedReference.Match(data):
