@@ -96,7 +96,7 @@ func describeLetter(l deadletter.Letter, format deadletter.Format, full bool) st
 			field(name, strconv.Itoa(n))
 		}
 	}
-	field("Position", l.Position.String())
+	field("Position", l.String())
 	field("ID", l.ID)
 	field("State", describeState(l))
 	if l.Mark != nil {

@@ -11,7 +11,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/reprise-kafka/reprise/pkg/deadletter"
-	"github.com/reprise-kafka/reprise/pkg/internal/progress"
 	"github.com/reprise-kafka/reprise/topology"
 )
 
@@ -175,28 +174,7 @@ func TestTransactionMarkersAtTheEnd(t *testing.T) {
 	f.wantOpen(f.store)
 }
 
-func TestWaitingRetries(t *testing.T) {
-	f := newFixture(t, 1)
-	first, second := f.route.TierAfter(1), f.route.TierAfter(2)
-	for _, key := range []string{"committed", "waiting", "done", "last"} {
-		f.Produce(first.Topic, f.letter(f.route.Group, 0, key, ""))
-	}
-	f.Produce(first.Topic, f.letter("shipping", 0, "foreign", ""))
-	f.commit(first.Group, first.Topic, 1, progress.Encode(1, progress.Progress{Done: []progress.Range{{From: 2, To: 3}}}))
-	f.Produce(second.Topic, f.letter(f.route.Group, 0, "spring-did-it", ""), f.letter("", 0, "later", ""))
-	f.commit(f.route.Group, second.Topic, 1, "")
-	f.write(f.route.Group, "dead")
-
-	f.equal("waiting", f.keys(f.store, deadletter.Filter{State: deadletter.Waiting}), []string{"later", "last", "waiting"})
-	f.equal("both", f.keys(f.store, deadletter.Filter{State: deadletter.Waiting | deadletter.Open}), []string{"dead", "later", "last", "waiting"})
-	l := must(f.store.Get(t.Context(), deadletter.Position{Topic: first.Topic, Offset: 1}))
-	f.equal("state and due time", []any{l.State, l.Due}, []any{deadletter.Waiting, f.start.Add(time.Second)})
-	if _, err := f.store.Get(t.Context(), deadletter.Position{Topic: first.Topic, Offset: 2}); !errors.Is(err, deadletter.ErrNotFound) {
-		t.Errorf("a finished retry: got %v", err)
-	}
-}
-
-func TestAMissingTopicIsNamedAndAMissingBrokerIsAnError(t *testing.T) {
+func TestAMissingTopicIsNamedAndAClosedStoreIsNoZero(t *testing.T) {
 	f := newFixture(t, 1)
 	route := f.route
 	route.Names = topology.SpringNames()

@@ -80,7 +80,7 @@ func (q *search) findSources(ctx context.Context) error {
 		if stage.Kind == topology.DeadLetter {
 			kind = &dead
 		}
-		if stage.Kind == topology.Main || stage.Kind == topology.Hold || q.filter.State&statesIn(stage.Kind) == 0 {
+		if stage.Kind == topology.Main || q.filter.State&statesIn(stage.Kind) == 0 {
 			continue
 		}
 		names = append(names, stage.Topic)

@@ -84,6 +84,9 @@ func (s *Store) read(ctx context.Context, src *source, offsets span, each func(*
 	if offsets.size() == 0 {
 		return nil
 	}
+	if src.kind == topology.Hold {
+		each = unwrapHeld(each)
+	}
 	return s.client.Scan(ctx, src.topic, src.partition, offsets.from(), offsets.to(), each)
 }
 
