@@ -75,7 +75,10 @@ func (a *admin) persist(ctx context.Context, try func(context.Context) error) er
 		case <-time.After(pause):
 		case <-ctx.Done():
 			if cause == nil {
-				return a.explain(ctx.Err())
+				cause = ctx.Err()
+			}
+			if errors.Is(cause, ctx.Err()) {
+				return a.explain(cause)
 			}
 			return fmt.Errorf("%w (%w)", a.explain(cause), ctx.Err())
 		}

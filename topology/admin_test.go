@@ -137,7 +137,7 @@ func TestRefusedCredentialsAreFinal(t *testing.T) {
 	_, err := topology.Inspect(t.Context(), cluster, orders())
 	must(t, err)
 
-	fake.ControlKey(int16(kmsg.SASLAuthenticate), func(request kmsg.Request) (kmsg.Response, error, bool) { //nolint:staticcheck // kfake's signature
+	fake.ControlKey(int16(kmsg.SASLAuthenticate), func(request kmsg.Request) (kmsg.Response, error, bool) {
 		fake.KeepControl()
 		response := request.ResponseKind().(*kmsg.SASLAuthenticateResponse)
 		response.ErrorCode = 58 // as Kafka answers; kfake only hangs up
@@ -171,7 +171,7 @@ func TestProvisionWaitsForLeaders(t *testing.T) {
 	t.Parallel()
 	fake, cluster := newFake(t)
 	var leaderless atomic.Int32
-	fake.ControlKey(int16(kmsg.Metadata), func(request kmsg.Request) (kmsg.Response, error, bool) { //nolint:staticcheck // kfake's signature
+	fake.ControlKey(int16(kmsg.Metadata), func(request kmsg.Request) (kmsg.Response, error, bool) {
 		fake.KeepControl()
 		asked := request.(*kmsg.MetadataRequest).Topics
 		if len(asked) != 1 || leaderless.Load() == 3 {
@@ -184,7 +184,7 @@ func TestProvisionWaitsForLeaders(t *testing.T) {
 		}}
 		return response, nil, true
 	})
-	fake.ControlKey(int16(kmsg.DescribeConfigs), func(request kmsg.Request) (kmsg.Response, error, bool) { //nolint:staticcheck // kfake's signature
+	fake.ControlKey(int16(kmsg.DescribeConfigs), func(request kmsg.Request) (kmsg.Response, error, bool) {
 		fake.KeepControl()
 		return request.ResponseKind(), nil, true
 	})

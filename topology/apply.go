@@ -15,16 +15,41 @@ import (
 // It passes over what is already so, which makes it safe to repeat, to race, and to run with an old plan.
 // The plan's refusals stay as they are, and are returned as an error after the changes are made.
 func (p Plan) Apply(ctx context.Context, c Cluster) error {
-	err := withAdmin(ctx, c, func(ctx context.Context, a *admin) error { return a.apply(ctx, p.Topic, p.Changes) })
+	err := withAdmin(ctx, c, func(ctx context.Context, a *admin) error {
+		if err := a.apply(ctx, p.Topic, p.Changes); err != nil {
+			return err
+		}
+		return a.lengthen(ctx, p.Changes)
+	})
 	return errors.Join(err, findingsError(p.Refusals))
+}
+
+// lengthen raises the retention of tiers that were to be created, but that a group with a shorter delay made first.
+func (a *admin) lengthen(ctx context.Context, changes []Change) error {
+	tiers := slices.DeleteFunc(slices.Clone(changes), func(c Change) bool {
+		retention, set := parseNumber(c.Settings[retentionMillis])
+		return c.Action != ActionCreate || !set || retention == unlimited
+	})
+	topics, err := a.converge(ctx, tiers)
+	if err != nil {
+		return err
+	}
+	var raises []Change
+	for _, tier := range tiers {
+		if want, _ := parseNumber(tier.Settings[retentionMillis]); topics[tier.Topic].below(retentionMillis, want) {
+			raises = append(raises, Change{
+				Action: ActionRaise, Topic: tier.Topic, Settings: map[string]string{retentionMillis: formatNumber(want)},
+				Reason: "was created meanwhile with a shorter retention",
+			})
+		}
+	}
+	_, err = a.converge(ctx, raises)
+	return err
 }
 
 // apply makes the main topic first, if that is among the changes, since the others are modelled on it.
 func (a *admin) apply(ctx context.Context, main string, changes []Change) error {
-	if len(changes) == 0 {
-		return nil
-	}
-	if changes[0].Topic != main {
+	if len(changes) == 0 || changes[0].Topic != main {
 		_, err := a.converge(ctx, changes)
 		return err
 	}
@@ -45,6 +70,9 @@ func (a *admin) apply(ctx context.Context, main string, changes []Change) error 
 
 // converge sends the changes that are still needed until none is, and returns their topics.
 func (a *admin) converge(ctx context.Context, changes []Change) (topics map[string]Topic, err error) {
+	if len(changes) == 0 {
+		return map[string]Topic{}, nil
+	}
 	names := make([]string, len(changes))
 	for i, change := range changes {
 		names[i] = change.Topic

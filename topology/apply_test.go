@@ -2,6 +2,7 @@ package topology_test
 
 import (
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -23,7 +24,7 @@ func TestApplyRemovesDriftWhenManyRace(t *testing.T) {
 
 	race(t, func() error { return plan.Apply(t.Context(), f.cluster) })
 	equal(t, "plan afterwards", summary(f.plan()), nil)
-	equal(t, "tier retention", f.setting("-retry-0", "retention.ms"), "604860000")
+	equal(t, "tier retention", f.setting("-retry-0", "retention.ms"), "691200000")
 	equal(t, "dead-letter retention", f.setting(".DLT", "retention.ms"), "-1")
 	equal(t, "partitions", f.partitions("-retry-0"), 3)
 }
@@ -50,6 +51,19 @@ func TestApplyFollowsAMainTopicThatAppearedMeanwhile(t *testing.T) {
 	must(t, plan.Apply(t.Context(), f.cluster))
 	equal(t, "partitions", f.partitions(".DLT"), 4)
 	equal(t, "size", f.setting(".DLT", "max.message.bytes"), "3065536")
+}
+
+func TestPlansOfTwoGroupsThatShareATier(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	f.create("", 1)
+	short := f.plan()
+	f.route.Group, f.route.Delays = "shipping", []time.Duration{topology.MaxDelay}
+	long := f.plan()
+	for _, plan := range []topology.Plan{short, long, short} {
+		must(t, plan.Apply(t.Context(), f.cluster))
+	}
+	equal(t, "retention of 38 days", f.setting("-retry-0", "retention.ms"), "3283200000")
 }
 
 func TestApplyReportsWhatItCannotFix(t *testing.T) {

@@ -20,7 +20,7 @@ func TestClusterValidate(t *testing.T) {
 	equal(t, "none", fields(t, topology.Cluster{}.Validate()), "Cluster.Brokers")
 	for address, says := range map[string]string{
 		"": "host:port", "localhost": "host:port", ":9092": "host:port", "a:0": "1 to 65535", "a:70000": "1 to 65535",
-		"PLAINTEXT://a:1": "scheme", "a:1,b:2": "several", " a:1": "space", "ann:hunter2@a:1": "SASL",
+		"PLAINTEXT://a:1": "scheme", "a:1,b:2": "several", "a :1": "space", "ann:hunter2@a:1": "SASL",
 	} {
 		err := topology.Cluster{Brokers: []string{"a:1", address}}.Validate()
 		fails(t, err, "Cluster.Brokers[1]: ", says)
@@ -31,7 +31,7 @@ func TestClusterValidate(t *testing.T) {
 func TestTransportSurvivesAnUnansweredSASLHandshake(t *testing.T) {
 	t.Parallel()
 	fake, cluster := newFake(t, kfake.EnableSASL(), kfake.Superuser("PLAIN", "ann", "secret"))
-	fake.ControlKey(int16(kmsg.SASLHandshake), func(kmsg.Request) (kmsg.Response, error, bool) { //nolint:staticcheck // kfake's signature
+	fake.ControlKey(int16(kmsg.SASLHandshake), func(kmsg.Request) (kmsg.Response, error, bool) {
 		return nil, nil, true // no answer, once
 	})
 	cluster.SASL = plain.Mechanism{Username: "ann", Password: "secret"}

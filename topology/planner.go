@@ -192,7 +192,9 @@ func (p *planner) checkTierRetention(tier Stage, topic Topic) {
 	if losing {
 		why = "so retention can delete a record before the end of its delay of "
 	}
-	p.raise(tier.Topic, retentionMillis, (wait + retentionMargin).Milliseconds(), losing, why+wait.Round(time.Millisecond).String())
+	if topic.below(retentionMillis, (wait + retentionMargin).Milliseconds()) {
+		p.raise(tier.Topic, retentionMillis, tierRetention(wait), losing, why+wait.Round(time.Millisecond).String())
+	}
 	p.raise(tier.Topic, retentionBytes, unlimited, false, "so a backlog can push out records that are still waiting")
 }
 

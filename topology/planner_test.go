@@ -70,7 +70,7 @@ func summary(p topology.Plan) (lines []string) {
 func TestPlanCreatesTopicsLikeTheMainTopic(t *testing.T) {
 	t.Parallel()
 	r := orders()
-	r.Delays, r.Jitter, r.DeadLetters = []time.Duration{time.Hour}, 0.5, []string{"fraud"}
+	r.Delays, r.Jitter, r.DeadLetters = []time.Duration{20 * time.Hour}, 0.5, []string{"fraud"}
 	s := stateWith(r)
 	set(s, "orders", "max.message.bytes=20000000")
 	set(s, "orders", "cleanup.policy=compact")
@@ -79,7 +79,7 @@ func TestPlanCreatesTopicsLikeTheMainTopic(t *testing.T) {
 	const forwarded = shape + "delete compression.type=producer " + limits + "min.insync.replicas=2 retention.bytes=-1 retention.ms="
 	plan := topology.NewPlan(s, topology.Options{Strict: true})
 	equal(t, "plan", summary(plan), []string{
-		"required=true create orders-retry-0: " + forwarded + "610200000",
+		"required=true create orders-retry-0: " + forwarded + "777600000",
 		"required=true create orders.DLT: " + forwarded + "-1",
 		"required=true create orders-fraud.DLT: " + forwarded + "-1",
 		"required=true create orders.hold.billing: " + shape + "compact compression.type=producer delete.retention.ms=3600000 " + limits +
@@ -102,7 +102,9 @@ func TestPlanFlagsDrift(t *testing.T) {
 	partitions := func(n int) change {
 		return func(s topology.State) { edit(s, tier, func(topic *topology.Topic) { topic.Partitions = n }) }
 	}
-	become := func(name string, topic topology.Topic) change { return func(s topology.State) { s.Topics[name] = topic } }
+	become := func(name string, topic topology.Topic) change {
+		return func(s topology.State) { s.Topics[name] = topic }
+	}
 	for _, c := range []struct {
 		strict bool
 		change change
@@ -110,8 +112,9 @@ func TestPlanFlagsDrift(t *testing.T) {
 	}{
 		{true, func(topology.State) {}, ""},
 		{false, with(tier, "retention.ms=-1"), ""},
-		{false, with(tier, "retention.ms=60000"), "required=true raise orders-retry-1 to retention.ms=604860000"},
-		{false, with(tier, "retention.ms=60001"), "required=false raise orders-retry-1 to retention.ms=604860000"},
+		{false, with(tier, "retention.ms=604860000"), ""},
+		{false, with(tier, "retention.ms=60000"), "required=true raise orders-retry-1 to retention.ms=691200000"},
+		{false, with(tier, "retention.ms=60001"), "required=false raise orders-retry-1 to retention.ms=691200000"},
 		{false, with(tier, "retention.bytes=1000"), "required=false raise orders-retry-1 to retention.bytes=-1"},
 		{false, with(tier, "cleanup.policy=compact,delete"), "refusal topic orders-retry-1 is compacted"},
 		{false, with(dlt, "cleanup.policy=compact"), "refusal topic orders.DLT is compacted"},

@@ -120,7 +120,7 @@ func TestProvisionModelsTopicsOnTheMainTopic(t *testing.T) {
 	equal(t, "warnings", warnings, nil)
 	equal(t, "stages", len(state.Stages()), 5)
 	for suffix, want := range map[string][2]string{
-		"-retry-0": {"delete", "604860000"}, ".DLT": {"delete", "-1"}, "-fraud.DLT": {"delete", "-1"}, ".hold.billing": {"compact", ""},
+		"-retry-0": {"delete", "691200000"}, ".DLT": {"delete", "-1"}, "-fraud.DLT": {"delete", "-1"}, ".hold.billing": {"compact", ""},
 	} {
 		equal(t, suffix+" partitions", [2]int{f.partitions(suffix), state.Partitions(f.route.Topic + suffix)}, [2]int{3, 3})
 		equal(t, suffix+" size", f.setting(suffix, "max.message.bytes"), "20065536")
@@ -164,7 +164,7 @@ func TestProvisionRefusesBeforeItCreates(t *testing.T) {
 	f.create("-retry-0", 1, "retention.ms", "60000")
 	f.create(".DLT", 1, "cleanup.policy", "compact")
 	_, _, err := f.provision(topology.Options{})
-	fails(t, err, "--add-config retention.ms=604860000", ".DLT --add-config cleanup.policy=delete")
+	fails(t, err, "--add-config retention.ms=691200000", ".DLT --add-config cleanup.policy=delete")
 	equal(t, "created", f.partitions("-retry-1"), 0)
 }
 

@@ -90,6 +90,11 @@ func (r Route) longestWait(tier Stage) time.Duration {
 	return tier.Delay + time.Duration(float64(tier.Delay)*r.Jitter)
 }
 
+// tierRetention rounds the wait up to whole days, so that a tier still suits a changed delay, or another group's.
+func tierRetention(wait time.Duration) int64 {
+	return (wait.Truncate(day) + day + retentionMargin).Milliseconds()
+}
+
 // settings returns what a new topic needs for its job, whatever the broker's defaults.
 func (r Route) settings(stage Stage) map[string]string {
 	if stage.Kind == Hold {
@@ -103,7 +108,7 @@ func (r Route) settings(stage Stage) map[string]string {
 	}
 	retention := int64(unlimited)
 	if stage.Kind == Retry {
-		retention = (r.longestWait(stage) + retentionMargin).Milliseconds()
+		retention = tierRetention(r.longestWait(stage))
 	}
 	return map[string]string{
 		cleanupPolicy:   policyDelete,

@@ -8,11 +8,11 @@ import (
 	"github.com/reprise-kafka/reprise/topology"
 )
 
-func seconds(values ...time.Duration) []time.Duration {
-	for i := range values {
-		values[i] *= time.Second
+func seconds(values ...int) (delays []time.Duration) {
+	for _, n := range values {
+		delays = append(delays, time.Duration(n)*time.Second)
 	}
-	return values
+	return delays
 }
 
 func TestTierNames(t *testing.T) {
