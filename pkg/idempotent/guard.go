@@ -38,6 +38,10 @@ type claim struct {
 	left  time.Duration // until it expires
 }
 
+// lookAgain is the longest wait for another delivery, which most often ends long
+// before its lease does.
+const lookAgain = time.Second
+
 // noOwner holds an event that the store has no room for.
 const noOwner = -1
 
@@ -172,7 +176,7 @@ func admit(deliveries []*delivery, claims []claim, owner int64) []*delivery {
 		case c.done:
 			d.duplicate = true
 		default:
-			d.err = retry.Postpone(max(c.left, 0), ErrClaimed)
+			d.err = retry.Postpone(min(c.left, lookAgain), ErrClaimed)
 		}
 	}
 	return won

@@ -60,7 +60,7 @@ func (g *guard) lease(ctx context.Context, deliveries []*delivery, h retry.Batch
 			}
 			failed = append(failed, d.event)
 			if lost && (errors.Is(d.err, context.Canceled) || errors.Is(d.err, ErrLeaseLost)) {
-				d.err, d.ownFault = retry.Postpone(g.cfg.Lease, ErrLeaseLost), false
+				d.err, d.ownFault = retry.Postpone(lookAgain, ErrLeaseLost), false
 			}
 		}
 		g.settle(ctx, done, failed, owner)
