@@ -3,16 +3,21 @@
 package topology_test
 
 import (
+	"context"
 	"crypto/rand"
 	"errors"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/rs/zerolog"
 	"github.com/segmentio/kafka-go"
 	"github.com/segmentio/kafka-go/sasl/plain"
 	"github.com/segmentio/kafka-go/sasl/scram"
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/reprise-kafka/reprise/pkg/retry"
 	"github.com/reprise-kafka/reprise/scripts/localkafka"
 	"github.com/reprise-kafka/reprise/topology"
 )
@@ -124,6 +129,35 @@ func TestACLsOnRealKafka(t *testing.T) {
 		equal(t, "consumed", topicsOf(retiredIn(state)), "retired-retry-7")
 		equal(t, "warnings", len(warnings), 2)
 		mentions(t, strings.Join(warnings, "\n"), "retired-retry-8", "retired-retry-9", "may not read")
+	})
+
+	run("engine", func(t *testing.T, f *fixture) {
+		f.route.Partitions, f.route.Delays = 1, []time.Duration{time.Millisecond}
+		_, _, err := topology.Provision(t.Context(), root, f.route, none)
+		must(t, err)
+		allow := func() *kadm.ACLBuilder {
+			return kadm.NewACLs().Allow("User:app").AllowHosts().ResourcePatternType(kadm.ACLPatternLiteral)
+		}
+		f.createACLs(allow().Topics("engine", "engine-retry-0").Groups("engine", "engine-retry-0").Operations(kadm.OpRead))
+		f.createACLs(allow().Topics("engine-retry-0", "engine.DLT").Operations(kadm.OpWrite))
+		producer, err := kgo.NewClient(kgo.SeedBrokers(root.Brokers...))
+		must(t, err)
+		defer producer.Close()
+		must(t, producer.ProduceSync(t.Context(), &kgo.Record{Topic: "engine"}).FirstErr())
+
+		ctx, stop := context.WithCancel(t.Context())
+		defer stop()
+		done := make(chan error, 1)
+		go func() {
+			done <- retry.Run(ctx, retry.Config{Cluster: app, Route: f.route, Logger: new(zerolog.Nop())},
+				func(context.Context, *retry.Message) error { return errors.New("no") })
+		}()
+		eventually(t, "a dead letter, with only a consumer's ACLs", func() bool {
+			ends, err := f.admin.ListEndOffsets(t.Context(), "engine.DLT")
+			return len(done) > 0 || err == nil && ends["engine.DLT"][0].Offset == 1
+		})
+		stop()
+		must(t, <-done)
 	})
 
 	run("operator", func(t *testing.T, f *fixture) {
