@@ -62,9 +62,13 @@ func TestRecordThatFitsOnlyAtAStrongLevel(t *testing.T) {
 	if usual, _ := b.Finish(compress.Zstd); len(usual) <= limit {
 		t.Fatalf("the level makes no difference to this value: %d and %d bytes", len(usual), len(strong))
 	}
-	_, s, topic := onBroker(t, 1, options{}, map[string]string{"max.message.bytes": strconv.Itoa(limit)})
-	s.send(topic, 0, value, 0)
-	s.finish(0)
+	fake, s := onFake(t, options{})
+	s.set(orders, "max.message.bytes", strconv.Itoa(limit))
+	requests, _ := watch(t, fake, nil)
+	s.send(orders, 0, value, 0)
+	if s.finish(0); len(requests) != 3 {
+		t.Fatalf("took %d requests, want three: uncompressed, zstd, and strong zstd", len(requests))
+	}
 }
 
 func TestRecordThatNeverFitsGoesWholeOnceTheLimitIsRaised(t *testing.T) {
