@@ -2,13 +2,13 @@ package deadletter
 
 import (
 	"context"
-	"maps"
-	"slices"
+	"errors"
 
+	"github.com/segmentio/kafka-go"
+
+	"github.com/reprise-kafka/reprise/pkg/internal/backlog"
 	"github.com/reprise-kafka/reprise/pkg/internal/batch"
 	"github.com/reprise-kafka/reprise/pkg/internal/hold"
-	"github.com/reprise-kafka/reprise/pkg/internal/progress"
-	"github.com/reprise-kafka/reprise/pkg/internal/wire"
 	"github.com/reprise-kafka/reprise/topology"
 )
 
@@ -17,23 +17,17 @@ func (s *Store) waitingSources(ctx context.Context, stage topology.Stage) ([]*so
 	if stage.Kind == topology.Hold {
 		return s.heldSources(ctx, stage)
 	}
-	// Commits come first: a busy worker soon commits beyond any end offset that we have seen.
-	commits := map[int32]wire.Commit{}
-	for _, group := range slices.Backward(slices.Concat([]string{stage.Group}, stage.ResumeFrom)) {
-		committed, err := s.client.Committed(ctx, group, stage.Topic)
-		if err != nil {
-			return nil, err
-		}
-		maps.Copy(commits, committed)
+	partitions, err := backlog.Read(ctx, s.client, stage)
+	if errors.Is(err, kafka.UnknownTopicOrPartition) || stage.Retired && errors.Is(err, kafka.TopicAuthorizationFailed) {
+		return nil, nil // a retired topic may be another group's
 	}
-	sources, _, err := s.locate(ctx, stage)
-	for _, src := range sources {
-		if commit := commits[src.partition]; commit.Offset <= src.to() { // or it is from before the topic was made again
-			src.span[0] = max(src.from(), commit.Offset)
-			for _, done := range progress.Decode(commit.Offset, commit.Metadata).Done {
-				src.skip = append(src.skip, span{done.From, done.To})
-			}
+	var sources []*source
+	for _, p := range partitions {
+		src := &source{shard: shard{stage.Topic, p.ID}, span: span{p.From, p.To}, kind: stage.Kind}
+		for _, done := range p.Done {
+			src.skip = append(src.skip, span{done.From, done.To})
 		}
+		sources = append(sources, src)
 	}
 	return sources, err
 }
