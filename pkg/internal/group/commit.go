@@ -63,7 +63,7 @@ func (c *commit) run(ctx context.Context) error {
 		err := c.send(ctx, as)
 		c.state.observe(as, err)
 
-		if !unreachable(err) || !c.stopping.Load() {
+		if !unreachable(err) || !c.stopping() {
 			c.outageSince = time.Time{}
 		} else if c.outageSince.IsZero() {
 			c.outageSince = sent

@@ -56,9 +56,7 @@ func TestLeaveIsRetriedOnTheNewCoordinator(t *testing.T) {
 func TestRebalanceDuringSyncIsNoFailure(t *testing.T) {
 	t.Parallel()
 	s := newFaultyScene(t, 1)
-	s.fake.ControlKey(kmsg.SyncGroup.Int16(), func(req kmsg.Request) (kmsg.Response, error, bool) {
-		return &kmsg.SyncGroupResponse{Version: req.GetVersion(), ErrorCode: int16(kafka.RebalanceInProgress)}, nil, true
-	})
+	s.failSync(kafka.RebalanceInProgress)
 	w := s.start()
 	s.awaitShares(1, w)
 	if err := w.failure.Load(); err != nil {

@@ -1,7 +1,6 @@
 package group_test
 
 import (
-	"context"
 	"fmt"
 	"maps"
 	"os"
@@ -11,7 +10,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/rs/zerolog"
 	"github.com/segmentio/kafka-go"
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kfake"
@@ -32,6 +30,7 @@ type scene struct {
 	cluster      topology.Cluster
 	broker       *retrytest.Broker // nil in a faulty scene
 	fake         *kfake.Cluster    // only in a faulty scene
+	client       *kgo.Client
 	admin        *kadm.Client
 	group, topic string
 
@@ -58,7 +57,7 @@ func (s *scene) open() *scene {
 	client, err := kgo.NewClient(kgo.SeedBrokers(s.cluster.Brokers...), kgo.MetadataMinAge(10*time.Millisecond), kgo.DisableClientMetrics())
 	check(s.t, err)
 	s.t.Cleanup(client.Close)
-	s.admin = kadm.NewClient(client)
+	s.client, s.admin = client, kadm.NewClient(client)
 	return s
 }
 
@@ -115,103 +114,6 @@ func (o *owner) partitions() []int32 {
 	o.scene.mu.Lock()
 	defer o.scene.mu.Unlock()
 	return slices.Sorted(maps.Keys(o.owned))
-}
-
-// worker runs a Member. When revoked, it commits the offset 42.
-type worker struct {
-	*owner
-	*group.Member
-	cancel context.CancelFunc
-	done   chan struct{}
-	err    error // Run's, once done is closed
-
-	revoked, lost, draining, joins atomic.Int32 // partitions, partitions, calls, calls
-	drain                          sync.RWMutex // Revoked waits for it
-	failure, commitErr             atomic.Pointer[error]
-}
-
-func (s *scene) start(options ...func(*group.Config)) *worker {
-	w := &worker{done: make(chan struct{})}
-	cfg := group.Config{
-		Group: s.group, Topic: s.topic, SessionTimeout: 2 * patience,
-		Log:      zerolog.New(zerolog.NewTestWriter(s.t)),
-		Assigned: func(partitions []int32) { w.take(partitions) },
-		Revoked:  w.onRevoked,
-		Lost: func(partitions []int32) {
-			w.give(partitions)
-			w.lost.Add(int32(len(partitions)))
-		},
-		Health: func(err error) {
-			if err == nil {
-				w.joins.Add(1)
-			} else {
-				w.failure.Store(&err)
-			}
-		},
-	}
-	for _, option := range options {
-		option(&cfg)
-	}
-	client := wire.New(s.cluster)
-	w.owner, w.Member = s.newOwner(cfg.Topic, true), group.New(client, cfg)
-	w.Hurry()
-
-	ctx, cancel := context.WithCancel(context.Background())
-	w.cancel = cancel
-	w.stop = func() { cancel(); w.wait() }
-	go func() {
-		defer close(w.done)
-		defer client.Close()
-		w.err = w.Run(ctx)
-	}()
-	s.t.Cleanup(w.stop)
-	return w
-}
-
-func (w *worker) onRevoked(partitions []int32) {
-	w.draining.Add(1)
-	defer w.draining.Add(-1)
-	w.drain.RLock()
-	defer w.drain.RUnlock()
-	if err := w.Commit(context.Background(), at(42, partitions...)); err != nil {
-		w.commitErr.Store(&err)
-	}
-	w.give(partitions)
-	w.revoked.Add(int32(len(partitions)))
-}
-
-// slowDrain blocks Revoked until finish is called.
-func (w *worker) slowDrain() (finish func()) {
-	w.drain.Lock()
-	finish = sync.OnceFunc(w.drain.Unlock)
-	w.scene.t.Cleanup(finish)
-	return finish
-}
-
-func (w *worker) awaitDrain() {
-	w.scene.t.Helper()
-	w.scene.await("a call of Revoked", func() bool { return w.draining.Load() > 0 })
-}
-
-func (w *worker) wait() {
-	select {
-	case <-w.done:
-	case <-time.After(patience):
-		w.scene.t.Fatal("Run did not return")
-	}
-}
-
-// wantClean requires that nothing was lost and that every revocation committed.
-func (s *scene) wantClean(workers ...*worker) {
-	s.t.Helper()
-	for i, w := range workers {
-		if n := w.lost.Load(); n > 0 {
-			s.t.Errorf("worker %d lost %d partitions", i, n)
-		}
-		if err := w.commitErr.Load(); err != nil {
-			s.t.Errorf("worker %d: %v", i, *err)
-		}
-	}
 }
 
 func (s *scene) await(what string, happened func() bool) {
@@ -291,25 +193,22 @@ func (s *scene) hold(key kmsg.Key) (arrived *atomic.Int32, release func()) {
 	return arrived, release
 }
 
-// failHeartbeat answers the next heartbeat with code.
-func (s *scene) failHeartbeat(code kafka.Error) {
-	s.fake.ControlKey(kmsg.Heartbeat.Int16(), func(req kmsg.Request) (kmsg.Response, error, bool) {
-		return &kmsg.HeartbeatResponse{Version: req.GetVersion(), ErrorCode: int16(code)}, nil, true
+// failSync answers the next SyncGroup with code.
+func (s *scene) failSync(code kafka.Error) {
+	s.fake.ControlKey(kmsg.SyncGroup.Int16(), func(req kmsg.Request) (kmsg.Response, error, bool) {
+		return &kmsg.SyncGroupResponse{Version: req.GetVersion(), ErrorCode: int16(code)}, nil, true
 	})
 }
 
 // evict removes every member, as an operator can.
 func (s *scene) evict() {
 	s.t.Helper()
-	client, err := kgo.NewClient(kgo.SeedBrokers(s.cluster.Brokers...), kgo.DisableClientMetrics())
-	check(s.t, err)
-	defer client.Close()
 	req := kmsg.NewPtrLeaveGroupRequest()
 	req.Group = s.group
 	for _, m := range s.describe().Members {
 		req.Members = append(req.Members, kmsg.LeaveGroupRequestMember{MemberID: m.MemberID})
 	}
-	_, err = req.RequestWith(s.t.Context(), client)
+	_, err := req.RequestWith(s.t.Context(), s.client)
 	check(s.t, err)
 }
 

@@ -101,7 +101,7 @@ func (m *Member) joinGroup(ctx context.Context, as identity, sub subscription) (
 		// This request only fetches an ID. Abandoned, that ID could not leave,
 		// and would hold up the group's next rebalance for a session.
 		var cancel context.CancelFunc
-		first, cancel = outlive(ctx, time.Second)
+		first, cancel = outlive(ctx)
 		defer cancel()
 	}
 	began := time.Now()
@@ -142,7 +142,7 @@ func (m *Member) lead(ctx context.Context, res *joingroup.Response) ([]syncgroup
 	maps.Copy(counts, seen)
 
 	result := assign(res.ProtocolName, members, counts)
-	if leaving := m.stopping.Load() && m.cfg.InstanceID == ""; !leaving {
+	if leaving := m.stopping() && m.cfg.InstanceID == ""; !leaving {
 		widen(members, result, res.MemberID)
 	}
 	assignments := make([]syncgroup.RequestAssignment, len(members))
@@ -153,6 +153,15 @@ func (m *Member) lead(ctx context.Context, res *joingroup.Response) ([]syncgroup
 }
 
 func (m *Member) syncGroup(ctx context.Context, as identity, protocol string, assignments []syncgroup.RequestAssignment) (assignment, error) {
+	// A sync takes a moment, and the whole group may be waiting for it, so it is seen through.
+	ctx, cancel := outlive(ctx)
+	defer cancel()
+	// But the broker refuses commits until the leader syncs, which one that has gone
+	// never does. A member that is stopping joins again, since then it takes them.
+	patient, release := outlive(m.stop)
+	defer release()
+	context.AfterFunc(patient, cancel)
+
 	sent := time.Now()
 	res, err := ask(ctx, &m.coordinator, m.cfg.RebalanceTimeout+requestTimeout, &syncgroup.Request{
 		GroupID:         m.cfg.Group,
@@ -164,6 +173,9 @@ func (m *Member) syncGroup(ctx context.Context, as identity, protocol string, as
 		Assignments:     assignments,
 	}, func(res *syncgroup.Response) int16 { return res.ErrorCode })
 	if err != nil {
+		if patient.Err() != nil && unreachable(err) {
+			err = kafka.RebalanceInProgress
+		}
 		return assignment{}, err
 	}
 	m.state.renew(as, sent)

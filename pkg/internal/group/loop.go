@@ -33,7 +33,7 @@ func (l *loop) run(ctx context.Context, stop <-chan struct{}) error {
 	for {
 		select {
 		case <-stop:
-			l.stopping.Store(true)
+			l.beginStop()
 			stop = nil
 		default:
 		}
@@ -50,7 +50,7 @@ func (l *loop) run(ctx context.Context, stop <-chan struct{}) error {
 				return fmt.Errorf("another process joined group %s with instance ID %q; give each its own: %w",
 					l.cfg.Group, l.cfg.InstanceID, kafka.FencedInstanceID)
 			}
-			if l.stopping.Load() {
+			if l.stopping() {
 				return nil
 			}
 		}
@@ -65,10 +65,10 @@ func (l *loop) advance(ctx context.Context, v view) {
 	switch {
 	case l.revoked != nil:
 		// A join cut off halfway leaves a generation under which no commit is accepted.
-		if mustJoin && v.joining && l.stopping.Load() && v.protocol == protocolCooperative {
+		if mustJoin && v.joining && l.stopping() && v.protocol == protocolCooperative {
 			l.startJoin(ctx, v)
 		}
-	case l.stopping.Load(), mustJoin && len(v.owned) > 0 && v.protocol != protocolCooperative:
+	case l.stopping(), mustJoin && len(v.owned) > 0 && v.protocol != protocolCooperative:
 		l.revoke(v.owned)
 	case mustJoin:
 		l.startJoin(ctx, v)
@@ -149,7 +149,7 @@ func (l *loop) joinFailed(o outcome, owned []int32) {
 }
 
 func (l *loop) joinDone(o outcome) {
-	if l.stopping.Load() {
+	if l.stopping() {
 		o.partitions = nil // the generation was needed only for the last commit
 	}
 	added, removed, ok := l.state.synced(o)

@@ -4,16 +4,12 @@ import (
 	"cmp"
 	"context"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/rs/zerolog"
 
 	"github.com/reprise-kafka/reprise/pkg/internal/wire"
 )
-
-// leaveTimeout bounds the goodbye. If it fails, the group waits for the session to end.
-const leaveTimeout = 2 * time.Second
 
 // Config describes a member. Assigned, Revoked and Lost are required; each gets
 // at least one partition, in order. Callbacks run one at a time, except that
@@ -56,7 +52,9 @@ type Member struct {
 	interval    time.Duration // between heartbeats
 	patience    time.Duration // how long, once Run's context has ended, commits wait out an outage
 	failures    zerolog.Logger
-	stopping    atomic.Bool
+
+	stop      context.Context // ends when the Run loop has seen its own context end
+	beginStop context.CancelFunc
 
 	commitTurn  chan struct{}
 	outageSince time.Time // since when commits at shutdown get no answer; guarded by commitTurn
@@ -69,7 +67,10 @@ func New(client *wire.Client, cfg Config) *Member {
 	if cfg.Health == nil {
 		cfg.Health = func(error) {}
 	}
+	stop, beginStop := context.WithCancel(context.Background())
 	return &Member{
+		stop:        stop,
+		beginStop:   beginStop,
 		cfg:         cfg,
 		client:      client,
 		coordinator: coordinator{client: client, group: cfg.Group},
@@ -104,7 +105,7 @@ func (m *Member) leave(ctx context.Context) {
 	if id == "" || m.cfg.InstanceID != "" {
 		return
 	}
-	ctx, cancel := context.WithTimeout(ctx, leaveTimeout)
+	ctx, cancel := context.WithTimeout(ctx, grace)
 	defer cancel()
 	err := m.coordinator.leave(ctx, id)
 	for failures := 1; unreachable(err) && failures <= 3 && sleep(ctx, backoff(failures)); failures++ {
@@ -114,5 +115,7 @@ func (m *Member) leave(ctx context.Context) {
 		m.cfg.Log.Warn().Err(err).Msg("could not leave the group, which will wait for the session to end")
 	}
 }
+
+func (m *Member) stopping() bool { return m.stop.Err() != nil }
 
 func (m *Member) warn(err error, message string) { m.failures.Warn().Err(err).Msg(message) }

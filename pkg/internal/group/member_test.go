@@ -124,8 +124,9 @@ func TestStoppingHalfwayThroughAJoinStillCommits(t *testing.T) {
 	w := s.start()
 	s.awaitShares(2, w)
 	syncs, release := s.hold(kmsg.SyncGroup)
+	s.failSync(kafka.NotCoordinatorForGroup) // once released, so that it takes a second join too
 	commits := s.count(kmsg.OffsetCommit)
-	s.failHeartbeat(kafka.RebalanceInProgress)
+	s.grow(s.topic, 3)
 	s.await("the sync", func() bool { return syncs.Load() > 0 })
 
 	w.cancel()
@@ -133,6 +134,42 @@ func TestStoppingHalfwayThroughAJoinStillCommits(t *testing.T) {
 	release()
 	w.wait()
 
+	s.wantClean(w)
+	s.wantCommitted(42, 0, 1)
+}
+
+func TestStoppingCommitsThoughTheLeaderNeverSyncs(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, 2)
+	// The leader is a bare static member of no topic, which stops after its second join.
+	join := kmsg.NewPtrJoinGroupRequest()
+	join.Group, join.InstanceID, join.ProtocolType = s.group, new("leader"), "consumer"
+	join.SessionTimeoutMillis, join.RebalanceTimeoutMillis = 90_000, 90_000
+	join.Protocols = []kmsg.JoinGroupRequestProtocol{{Name: "cooperative-sticky", Metadata: new(kmsg.ConsumerMemberMetadata).AppendTo(nil)}}
+	rejoin := func() *kmsg.JoinGroupResponse {
+		res, err := join.RequestWith(t.Context(), s.client)
+		check(t, err)
+		join.MemberID = res.MemberID
+		return res
+	}
+	rejoin()
+	w := s.start()
+	s.await("the second member", func() bool { return len(s.describe().Members) == 2 })
+	res := rejoin()
+	sync := &kmsg.SyncGroupRequest{
+		Group: s.group, Generation: res.Generation, MemberID: res.MemberID, InstanceID: join.InstanceID,
+		ProtocolType: res.ProtocolType, Protocol: res.Protocol,
+	}
+	all := kmsg.ConsumerMemberAssignment{Topics: []kmsg.ConsumerMemberAssignmentTopic{{Topic: s.topic, Partitions: []int32{0, 1}}}}
+	for _, m := range res.Members {
+		sync.GroupAssignment = append(sync.GroupAssignment, kmsg.SyncGroupRequestGroupAssignment{MemberID: m.MemberID, MemberAssignment: all.AppendTo(nil)})
+	}
+	_, err := sync.RequestWith(t.Context(), s.client)
+	check(t, err)
+	s.awaitShares(2, w)
+	rejoin()
+
+	w.stop()
 	s.wantClean(w)
 	s.wantCommitted(42, 0, 1)
 }

@@ -7,10 +7,13 @@ import (
 	"time"
 )
 
+// grace is how long a member that is stopping waits for each request that is worth finishing.
+const grace = 2 * time.Second
+
 // slots is how many moments in each interval a process's members share out for
 // heartbeats. More would wake an idle process more often; fewer would need more
 // connections, since each request in flight takes one.
-const slots = 10
+const slots = 3
 
 // backoff is the wait after that many failures in a row: none at first, then
 // from about 20 ms, doubling up to about a second.
@@ -39,8 +42,8 @@ func sleep(ctx context.Context, d time.Duration) bool {
 	}
 }
 
-// outlive returns a context that ends a grace period after ctx.
-func outlive(ctx context.Context, grace time.Duration) (context.Context, context.CancelFunc) {
+// outlive returns a context that ends grace after ctx, or after now if ctx has ended.
+func outlive(ctx context.Context) (context.Context, context.CancelFunc) {
 	later, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	stop := context.AfterFunc(ctx, func() { time.AfterFunc(grace, cancel) })
 	return later, func() { stop(); cancel() }

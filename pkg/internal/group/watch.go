@@ -14,7 +14,7 @@ import (
 // behind the assignment. A leader watches every member's topics, and a follower
 // its own, since another client's leader may take minutes to notice.
 func (m *Member) watch(ctx context.Context) {
-	for sleep(ctx, untilSlot(m.interval, 0)) {
+	for sleep(ctx, untilSlot(2*m.interval, 0)) {
 		as, baseline := m.state.watched()
 		for topic, count := range baseline {
 			if m.changed(ctx, topic, count) {
@@ -28,7 +28,7 @@ func (m *Member) watch(ctx context.Context) {
 // changed is false when it cannot tell: an outage is the heartbeat's to report.
 func (m *Member) changed(ctx context.Context, topic string, baseline int32) bool {
 	// All of a client's members share this answer, but it may be older than the baseline.
-	recent, err := m.client.Recent(ctx, topic, m.interval*3/2)
+	recent, err := m.client.Recent(ctx, topic, m.interval/2)
 	if count, ok := partitionCount(recent); err != nil || !ok || count == baseline {
 		return false
 	}
