@@ -103,7 +103,8 @@ func (p *partition) advance(to int) {
 
 // take passes the record at the cursor on as a task.
 func (p *partition) take(now instant) {
-	t := p.newTask(p.cursor)
+	t := new(task)
+	p.openTask(t, p.cursor)
 	if t.due > now {
 		t.leaveAt = p.arrival().add(p.stage.Delay + p.e.policy.jitter(p.stage.Delay) + holdGrace)
 	}

@@ -94,10 +94,12 @@ func TestJitterOnlyAddsAndStaysWithinItsShare(t *testing.T) {
 func TestAnErrorThatPanicsIsAnOrdinaryFailure(t *testing.T) {
 	var typedNil *fs.PathError
 	r := recordOf(kafka.Message{Topic: "t"}, "g")
-	for _, f := range []failure{
-		policyWith(nil).judge(r, history{}, typedNil, clock()),
-		policyWith(func(c *Config) { c.RetryOn = func(error) bool { panic("matcher") } }).judge(r, history{}, errPlain, clock()),
+	for err, change := range map[error]func(*Config){
+		typedNil: nil,
+		errPlain: func(c *Config) { c.RetryOn = func(error) bool { panic("matcher") } },
 	} {
+		f := &failure{err: err}
+		policyWith(change).judge(f, r, history{}, clock())
 		if f.outcome != Retried || !strings.HasPrefix(f.text, "panic: ") || f.next.Stack == "" {
 			t.Errorf("got %s with %q", f.outcome, f.text)
 		}

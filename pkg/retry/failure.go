@@ -9,6 +9,7 @@ import (
 	"runtime/debug"
 	"strings"
 
+	"github.com/reprise-kafka/reprise/pkg/internal/batch"
 	"github.com/reprise-kafka/reprise/pkg/internal/envelope"
 )
 
@@ -27,6 +28,7 @@ type failure struct {
 	timedOut bool
 	last     envelope.Envelope // the delivery that failed
 	next     envelope.Envelope // what the forward says
+	forward  batch.Record
 }
 
 // history is what a record's failures in this process have added to its headers.
@@ -35,18 +37,22 @@ type history struct {
 	firstFailure int64 // in milliseconds
 }
 
-// judge decides on a failed call. An error whose own methods panic, as a nil pointer's may, counts as that panic.
-func (p *policy) judge(r record, h history, err error, now instant) (f failure) {
+// judge decides on the call that failed with f.err, and fills in the rest of f. An error whose own methods panic, as a
+// nil pointer's may, counts as that panic.
+func (p *policy) judge(f *failure, r record, h history, now instant) {
+	err := f.err
 	defer func() {
 		if v := recover(); v != nil {
 			plain := *p // the matchers may be what panicked
 			plain.retryOn, plain.noRetryOn, plain.inPlaceOn = nil, nil, nil
 			plain.deadLetters = p.deadLetters[len(p.deadLetters)-1:]
-			f = plain.judge(r, h, newPanicError(fmt.Sprintf("examining a %T: %v", err, v)), now)
+			f.err = newPanicError(fmt.Sprintf("examining a %T: %v", err, v))
+			plain.judge(f, r, h, now)
 		}
 	}()
-	f = failure{record: r, err: err, text: err.Error(), at: now, mark: markOf(err).kind, last: r.envelope()}
+	f.record, f.text, f.at, f.mark = r, err.Error(), now, markOf(err).kind
 	_, f.timedOut = err.(*timeoutError) //nolint:errorlint // the worker adds it last
+	r.readEnvelope(&f.last)
 	f.next = f.last
 	f.next.FirstFailure = cmp.Or(f.last.FirstFailure, h.firstFailure)
 	if f.mark != markPostpone {
@@ -70,8 +76,18 @@ func (p *policy) judge(r record, h history, err error, now instant) (f failure) 
 	if panicked, ok := errors.AsType[*panicError](err); ok {
 		f.next.Stack = panicked.stack
 	}
-	return f
 }
+
+// encode sets f.forward, with its headers in buffer.
+func (f *failure) encode(buffer *batch.Headers, recovererHeaders bool) {
+	family := envelope.Retry
+	if f.outcome == DeadLettered && recovererHeaders {
+		family = envelope.Recoverer
+	}
+	f.forward = f.record.rewrap(buffer, &f.next, family, f.at)
+}
+
+func (f *failure) ticket() ticket { return ticket{event: f.event(), text: f.text} }
 
 // history returns h after a blocking retry for f.
 func (f *failure) history(h history) history {

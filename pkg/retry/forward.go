@@ -42,27 +42,18 @@ func (e *pipeline) newProducer() *produce.Producer[*ticket] {
 // forward stores a failed record in its next topic. The task stays open until that is acknowledged.
 func (t *task) forward(f *failure, now instant) {
 	e := t.part.e
-	tk := &ticket{event: f.event(), text: f.text}
+	tk := new(f.ticket())
 	if f.outcome != DeadLettered && t.waitsInHold() {
 		t.block(tk, f, now)
 		return
 	}
-	t.send(f.topic, e.rewrap(f, now), tk)
+	t.send(f.topic, f.forward, tk)
 	switch {
 	case t.held:
 		tk.then = func(_ int64, now instant) { t.unhold(Event{}, now) }
 	case e.cfg.Order != Strict: // under Strict a record is settled only once it is stored
 		t.leave(now)
 	}
-}
-
-// rewrap encodes a failure's forward. The result is valid while the lock is held.
-func (e *pipeline) rewrap(f *failure, now instant) batch.Record {
-	family := envelope.Retry
-	if f.outcome == DeadLettered && e.cfg.RecovererHeaders {
-		family = envelope.Recoverer
-	}
-	return f.record.rewrap(&e.scratch, &f.next, family, now)
 }
 
 // move sends a record that is due too late for its tier to one that suits it, with no call.

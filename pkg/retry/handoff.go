@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/segmentio/kafka-go"
+
+	"github.com/reprise-kafka/reprise/pkg/internal/batch"
 )
 
 // ErrClosed is the error of [Consumer.Forward] once the consumer has stopped, or could not start.
@@ -38,19 +40,20 @@ func (c *Consumer) Forward(ctx context.Context, m kafka.Message, err error) erro
 	if markOf(err).kind == markDown {
 		err = Postpone(e.policy.tierAfter[0].Delay, err)
 	}
-	f := e.policy.judge(recordOf(m, e.cfg.Route.Group), history{tries: len(e.cfg.Route.InPlace)}, err, clock())
+	f := &failure{err: err}
+	e.policy.judge(f, recordOf(m, e.cfg.Route.Group), history{tries: len(e.cfg.Route.InPlace)}, clock())
+	f.encode(new(batch.Headers), e.cfg.RecovererHeaders)
+	if line := e.attemptLine(f); line != nil {
+		line()
+	}
 	stored := make(chan struct{})
-	tk := &ticket{record: f.record, event: f.event(), text: f.text}
+	tk := new(f.ticket())
+	tk.record = f.record
 	tk.then = func(int64, instant) {
 		e.handOffEnded(tk)
 		close(stored)
 	}
-	e.locked(func(now instant) {
-		if f.outcome != DeadLettered {
-			e.logAttempt(&f, now)
-		}
-		e.producer.Send(f.topic, int32(m.Partition), e.rewrap(&f, now), tk)
-	})
+	e.producer.Send(f.topic, int32(m.Partition), f.forward, tk)
 	waitErr := c.await(ctx, stored)
 	if waitErr != nil {
 		e.producer.Drop(func(other *ticket) bool { return other == tk })

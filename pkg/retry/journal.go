@@ -53,12 +53,13 @@ func (j *journal) summarize() {
 	}
 }
 
-func (e *pipeline) logAttempt(f *failure, now instant) {
-	if !e.journal.attempts.admit(now) {
-		return
+// attemptLine returns what logs a failed attempt, or nil. A dead letter is logged once it is stored.
+func (e *pipeline) attemptLine(f *failure) func() {
+	if f.outcome == DeadLettered || !e.journal.attempts.admit(f.at) {
+		return nil
 	}
 	v, text, attempt, origin, stack := f.verdict, f.text, f.last.Attempt, positionOf(f.last.Origin), f.next.Stack
-	e.afterUnlock(func() {
+	return func() {
 		level := zerolog.WarnLevel
 		if v.outcome == Postponed {
 			level = zerolog.InfoLevel
@@ -77,7 +78,7 @@ func (e *pipeline) logAttempt(f *failure, now instant) {
 		default:
 			line.Msgf("%s failed attempt %d of %d, next in %s", origin, attempt, e.policy.attempts, v.wait)
 		}
-	})
+	}
 }
 
 func (e *pipeline) logDeadLetter(tk *ticket, now instant) {

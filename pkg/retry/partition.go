@@ -109,14 +109,7 @@ func (p *partition) frontier() int64 {
 	if len(p.chunks) == 0 {
 		return p.position
 	}
-	next := p.cursor
-	if p.streak != nil {
-		next = int(p.streak.at.Load())
-	}
-	if c := p.chunks[0]; next == c.Len() {
-		return c.Offset(next-1) + 1
-	}
-	return p.chunks[0].Offset(next)
+	return p.chunks[0].Offset(p.cursor)
 }
 
 // watermark returns the offset below which every record is finished.

@@ -53,6 +53,7 @@ type pipeline struct {
 	turn    int // the lane that is asked first
 
 	runs      runList
+	postings  []*posting // scratch
 	streaks   []*run
 	searching bool // a worker has been started and has not yet looked for work
 	limiter   *rate.Limiter
@@ -160,8 +161,12 @@ func (e *pipeline) locked(f func(now instant)) {
 	e.unlock(now)
 }
 
-// afterUnlock defers I/O or the user's code.
-func (e *pipeline) afterUnlock(f func()) { e.deferred = append(e.deferred, f) }
+// afterUnlock defers I/O or the user's code. Nil is nothing to do.
+func (e *pipeline) afterUnlock(f func()) {
+	if f != nil {
+		e.deferred = append(e.deferred, f)
+	}
+}
 
 // at calls ring under the lock at time t, unless p has been dropped by then.
 func (e *pipeline) at(t instant, p *partition, ring func(now instant)) {

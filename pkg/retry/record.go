@@ -74,23 +74,31 @@ func (r record) position() envelope.Origin {
 	if r.chunk == nil {
 		return envelope.Origin{}
 	}
-	stored, from := r.chunk.Record(r.index), r.chunk.source
+	c := r.chunk
 	return envelope.Origin{
-		Topic: from.topic, Partition: from.partition,
-		Offset: stored.Offset, Time: stored.Time, LogAppendTime: stored.LogAppendTime,
+		Topic: c.source.topic, Partition: c.source.partition,
+		Offset: c.Offset(r.index), Time: c.Time(r.index), LogAppendTime: c.LogAppendTime(r.index),
 	}
 }
 
 // envelope returns the record's retry headers with every gap filled, and Attempt as Message.Attempt gives it.
-func (r record) envelope() envelope.Envelope {
+func (r record) envelope() (e envelope.Envelope) {
+	r.readEnvelope(&e)
+	return e
+}
+
+// readEnvelope is envelope for a hot path: it reuses the strings that e already has.
+func (r record) readEnvelope(e *envelope.Envelope) {
 	if r.chunk == nil {
-		return envelope.Envelope{Attempt: 1}
+		*e = envelope.Envelope{Attempt: 1}
+		return
 	}
 	from := r.chunk.source
 	if from.kind == topology.Main { // whatever retry headers an upstream service copied
-		return envelope.Envelope{Origin: r.position(), Group: from.group, Attempt: 1}
+		*e = envelope.Envelope{Origin: r.position(), Group: from.group, Attempt: 1}
+		return
 	}
-	e := envelope.Read(r.headers())
+	envelope.ReadInto(e, r.headers())
 	e.Group, e.Attempt = from.group, cmp.Or(e.Attempt, 2)
 	if e.Origin.Topic == "" {
 		e.Origin = r.position()
@@ -100,7 +108,6 @@ func (r record) envelope() envelope.Envelope {
 	} else {
 		e.Reason = ""
 	}
-	return e
 }
 
 // rewrap returns the record as it is forwarded now: its own bytes under the retry headers e, encoded into buffer.

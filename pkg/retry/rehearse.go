@@ -6,8 +6,6 @@ import (
 
 	"github.com/segmentio/kafka-go"
 
-	"github.com/reprise-kafka/reprise/pkg/internal/batch"
-	"github.com/reprise-kafka/reprise/pkg/internal/envelope"
 	"github.com/reprise-kafka/reprise/topology"
 )
 
@@ -27,7 +25,8 @@ func (c *Consumer) Rehearse(ctx context.Context, m kafka.Message) []Event {
 	for len(events) < longestRehearsal && ctx.Err() == nil {
 		w.run = &run{inputs: []input{in}}
 		w.run.newContext(e, new(callContext))
-		w.conclude(w.execute(w.run))
+		w.execute()
+		w.conclude()
 		message := new(in.record.message())
 		if len(w.failures) == 0 || w.failures[0].err == nil {
 			return append(events, Event{Outcome: Succeeded, Message: message, Attempt: message.Attempt()})
@@ -54,5 +53,5 @@ func rehearsalAfter(in input, f *failure) input {
 	}
 	from := *in.record.chunk.source
 	from.kind, from.topic = topology.Retry, f.topic
-	return input{record: lone(&from, in.record.rewrap(new(batch.Headers), &f.next, envelope.Retry, f.at))}
+	return input{record: lone(&from, f.forward)}
 }

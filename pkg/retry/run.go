@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/reprise-kafka/reprise/pkg/internal/batch"
 	"github.com/reprise-kafka/reprise/pkg/internal/gate"
 )
 
@@ -24,8 +25,8 @@ const (
 //
 // A streak is a series of calls over neighbouring records of one partition, and is how a quick handler avoids all
 // bookkeeping. It has the partition's cursor to itself, which keeps its records in order, and publishes its progress
-// in one atomic. When a call fails or takes long, the streak is split: that call's records become tasks, and the cursor
-// is free again from there.
+// in one atomic. When a call takes long, or fails in a way that must hold its key, the streak is split: that call's
+// records become tasks, and the cursor is free again from there.
 type run struct {
 	lane      *lane
 	slot      int // in the pipeline's runs
@@ -38,9 +39,11 @@ type run struct {
 	overdue       trouble
 
 	part    *partition
-	span                 // the streak's records; no chunk if it is no streak
-	at      atomic.Int64 // the first record of the call in progress, or wasSplit
-	watched int64        // at, when last looked at
+	span                            // the streak's records; no chunk if it is no streak
+	at      atomic.Int64            // the first record of the call in progress, or wasSplit
+	posts   bool                    // it may go on after a failure
+	posted  atomic.Pointer[posting] // the latest
+	watched int64                   // at, when last looked at
 
 	began atomic.Pointer[time.Time]
 	ctx   atomic.Pointer[callContext]
@@ -50,6 +53,15 @@ type run struct {
 	oneInput     [1]input
 	firstContext callContext
 	firstBegan   time.Time
+}
+
+// posting is a failure that a streak has passed. It is forwarded when the streak ends.
+type posting struct {
+	index   int
+	forward batch.Record
+	before  *posting
+	task    task
+	ticket  ticket
 }
 
 // input is a record as it went into a call.
@@ -81,7 +93,7 @@ func (r *run) track(t *task) {
 func (p *partition) startStreak(n int, now instant) *run {
 	e := p.e
 	r := &run{lane: p.lane, part: p, span: span{p.chunks[0], p.cursor, p.cursor + n}, watched: wasSplit}
-	r.tasks = r.oneTask[:0]
+	r.tasks, r.posts = r.oneTask[:0], !e.cfg.Breaker && p.hold == nil
 	r.at.Store(int64(p.cursor))
 	p.streak, e.streaks = r, append(e.streaks, r)
 	if e.watchAt == 0 {
@@ -90,33 +102,58 @@ func (p *partition) startStreak(n int, now instant) *run {
 	return r
 }
 
-// split ends a streak. The records before the call in progress have succeeded, and that call's become tasks.
+// split ends a streak. The records of the call in progress become tasks.
 func (r *run) split(now instant) {
 	p, e := r.part, r.part.e
 	at := int(r.at.Swap(wasSplit))
 	end := min(at+e.width, r.to)
-	r.began.CompareAndSwap(nil, new(time.Now()))
+	anySucceeded := r.settleBefore(at, now)
+	if at < end {
+		r.began.CompareAndSwap(nil, new(time.Now()))
+	}
 	for i := at; i < end; i++ {
-		t := p.newTask(i)
+		t := new(task)
+		p.openTask(t, i)
 		t.seize()
 		r.track(t)
-	}
-	if at > r.from {
-		done := span{r.chunk, r.from, at}
-		p.succeeded(done)
-		p.stage.stats.Duration.observe(min(now.sub(r.startedAt)/time.Duration(at-r.from), watchEvery), at-r.from)
-		for i := r.from; r.chunk.due != nil && i < at; i++ {
-			p.stage.stats.Lateness.observe(r.startedAt.sub(r.chunk.due[i]), 1)
-		}
-		r.start.Call += gate.Call(at - r.from)
 	}
 	p.streak, p.stride = nil, 1
 	e.streaks = slices.DeleteFunc(e.streaks, func(other *run) bool { return other == r })
 	p.advance(end)
 	p.offer()
-	if at > r.from {
+	if r.start.Call += gate.Call(at - r.from); anySucceeded {
 		e.callSucceeded(r.start.Call-1, now)
 	}
+}
+
+// settleBefore forwards the streak's failures before an index, and counts the rest as successes.
+func (r *run) settleBefore(at int, now instant) (anySucceeded bool) {
+	p, stats := r.part, &r.part.stage.stats
+	if at == r.from {
+		return false
+	}
+	stats.Duration.observe(min(now.sub(r.startedAt)/time.Duration(at-r.from), watchEvery), at-r.from)
+	for i := r.from; r.chunk.due != nil && i < at; i++ {
+		stats.Lateness.observe(r.startedAt.sub(r.chunk.due[i]), 1)
+	}
+	failed := p.e.postings[:0]
+	for f := r.posted.Load(); f != nil; f = f.before {
+		if f.index < at { // the worker may have posted the call in progress, and then settles it itself
+			failed = append(failed, f)
+		}
+	}
+	from := r.from
+	for _, f := range slices.Backward(failed) {
+		p.succeeded(span{r.chunk, from, f.index})
+		from = f.index + 1
+		p.openTask(&f.task, f.index)
+		f.task.send(f.ticket.event.To, f.forward, &f.ticket)
+		f.forward, f.before = batch.Record{}, nil // a forward that is stuck must not pin them
+	}
+	p.succeeded(span{r.chunk, from, at})
+	clear(failed)
+	p.e.postings = failed
+	return len(failed) < at-r.from
 }
 
 // watchStreaks splits the streaks that are stuck in a call or no longer quick.

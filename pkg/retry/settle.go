@@ -68,7 +68,7 @@ func (t *task) observe(called instant, took time.Duration) {
 func (t *task) succeed(now instant) {
 	p := t.part
 	if t.tries > 0 && p.e.policy.repeatForever {
-		p.resolve(ProblemHandler)
+		p.resolve(ProblemDeadLetter)
 	}
 	if t.held {
 		p.stage.stats.Outcomes[Succeeded]++
@@ -81,6 +81,9 @@ func (t *task) succeed(now instant) {
 
 // succeeded counts records of p's own topic, and keeps them for OnEvent until they are committed.
 func (p *partition) succeeded(s span) {
+	if s.from == s.to {
+		return
+	}
 	p.stage.stats.Outcomes[Succeeded] += uint64(s.to - s.from)
 	p.stage.commitSoon()
 	if p.e.cfg.OnEvent != nil {
@@ -105,15 +108,13 @@ func (t *task) fail(f *failure, call gate.Start, interrupted bool, now instant) 
 		t.history = f.history(t.history)
 		t.due, t.leaveAt = f.at.add(f.wait), 0
 		if e.policy.repeatForever {
-			p.report(ProblemHandler, t.offset, "the dead-letter handler failed: "+f.text,
+			p.report(ProblemDeadLetter, t.offset, "the dead-letter handler failed: "+f.text,
 				"mend the handler or what it calls, and the record is passed to it again", patience, now)
 		}
-		e.logAttempt(f, now)
+		e.afterUnlock(e.attemptLine(f))
 		return func() { t.schedule(now) }
 	}
-	if f.outcome != DeadLettered { // which is logged once it is true
-		e.logAttempt(f, now)
-	}
+	e.afterUnlock(e.attemptLine(f))
 	t.forward(f, now)
 	return nil
 }

@@ -84,12 +84,13 @@ type ProblemKind string
 
 // The kinds of problem.
 const (
-	ProblemForward    ProblemKind = "forward"    // a record cannot be stored in its next topic
-	ProblemFetch      ProblemKind = "fetch"      // a partition cannot be read
-	ProblemGroup      ProblemKind = "group"      // a stage cannot join its group or commit
-	ProblemHandler    ProblemKind = "handler"    // a call ignores its context, or the dead-letter handler keeps failing
-	ProblemDependency ProblemKind = "dependency" // the route is Holding
-	ProblemOrder      ProblemKind = "order"      // Strict has stopped the main topic to keep its promise
+	ProblemForward    ProblemKind = "forward"     // a record cannot be stored in its next topic
+	ProblemFetch      ProblemKind = "fetch"       // a partition cannot be read
+	ProblemGroup      ProblemKind = "group"       // a stage cannot join its group or commit
+	ProblemHandler    ProblemKind = "handler"     // a call ignores its context
+	ProblemDeadLetter ProblemKind = "dead-letter" // the dead-letter handler keeps failing
+	ProblemDependency ProblemKind = "dependency"  // the route is Holding
+	ProblemOrder      ProblemKind = "order"       // Strict has stopped the main topic to keep its promise
 )
 
 func (p Problem) String() string { return fmt.Sprintf("%s is held: %s; %s", p.place(), p.Cause, p.Fix) }

@@ -59,7 +59,7 @@ func (t *task) block(tk *ticket, f *failure, now instant) {
 	q := p.hold.Queue(key)
 	q.Due = max(q.Due, f.next.Due)
 	tk.event.To = p.hold.source.topic
-	t.store(p.e.rewrap(f, now), tk, now)
+	t.store(f.forward, tk, now)
 	for l := t.line; l.waiting.Len() > 0 && l.waiting.Front().follow(now); {
 		l.waiting.Pop()
 	}

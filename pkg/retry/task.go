@@ -38,17 +38,16 @@ type line struct {
 	waiting queue.FIFO[*task]
 }
 
-// newTask opens record i of the cursor's chunk.
-func (p *partition) newTask(i int) *task {
+// openTask makes t the task of record i of the cursor's chunk.
+func (p *partition) openTask(t *task, i int) {
 	c := p.chunks[0]
-	t := &task{part: p, record: record{c, i}, offset: c.Offset(i)}
+	t.part, t.record, t.offset = p, record{c, i}, c.Offset(i)
 	if c.due != nil {
 		t.due = c.due[i]
 	}
 	c.refs++
 	p.charge(taskOverhead)
 	p.open.push(t)
-	return t
 }
 
 // lineKey returns the key of r's line. Records without one are in no line.

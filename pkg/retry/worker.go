@@ -3,78 +3,104 @@ package retry
 import (
 	"errors"
 	"fmt"
+	"sync"
 	"time"
+
+	"github.com/reprise-kafka/reprise/pkg/internal/batch"
 )
 
-// slabSize is how many messages are allocated at a time. They are never reused, since a handler may keep them.
-const slabSize = 64
+const (
+	// slabSize is how many of a streak's messages are allocated at a time. None is reused, since a handler may keep it.
+	slabSize = 64
+	// mostHeaderBytes ends a streak whose failures have produced this many.
+	mostHeaderBytes = 256 << 10
+)
 
 var errStrangeBatchError = errors.New("the BatchError names a message that is not in the batch; use the pointers that the handler was given")
 
 // worker is a goroutine that executes runs for as long as it finds any.
 type worker struct {
 	e       *pipeline
-	slab    []Message
-	slabs   int
 	skipped time.Duration // by a rehearsal, which does not wait
 
+	run     *run
+	slab    []Message
+	handled int // records so far
+	took    time.Duration
+
 	// The latest call.
-	run      *run
 	from     int       // in a streak, the index of its first record
 	batch    []Message // nil for a Handler
 	failures []failure // by record, if any failed; one with no error is a success
-	handled  int       // records in the run so far
-	took     time.Duration
+
+	scratch batch.Headers
+	headers []byte // of the run's forwards
 }
+
+var spareWorkers = sync.Pool{New: func() any { return new(worker) }}
 
 func (e *pipeline) work() {
-	now := e.lock()
-	e.searching = false
-	(&worker{e: e}).loop(now)
-}
-
-// loop is entered with the lock held.
-func (w *worker) loop(now instant) {
-	e := w.e
+	w, _ := spareWorkers.Get().(*worker)
+	w.e = e
 	defer func() {
 		if w.run != nil { // the handler called runtime.Goexit, as a test's FailNow does
-			w.conclude(errors.New("the handler's goroutine exited"))
+			w.judge(errors.New("the handler's goroutine exited"))
+			w.conclude()
 			e.locked(w.settle)
 		}
+		clear(w.failures[:cap(w.failures)])
+		*w = worker{failures: w.failures[:0], scratch: w.scratch, headers: w.headers}
+		spareWorkers.Put(w)
 	}()
+	now := e.lock()
+	e.searching = false
 	for w.run = e.claim(now); w.run != nil; w.run = e.claim(now) {
 		e.unlock(now)
-		w.conclude(w.execute(w.run))
+		w.execute()
+		w.conclude()
 		now = e.lock()
 		w.settle(now)
 	}
 	e.unlock(now)
 }
 
-// execute makes the run's calls, and returns the result of the last.
-func (w *worker) execute(r *run) error {
+// execute makes the run's calls. It leaves the failures of the last, and has posted those of the others in the run.
+func (w *worker) execute() {
+	r := w.run
 	r.firstBegan = time.Now()
+	w.failures, w.headers = w.failures[:0], w.headers[:0]
+	ctx := r.ctx.Load()
 	if r.chunk == nil {
 		r.began.Store(&r.firstBegan)
 		w.handled = len(r.inputs)
-		return w.call(r.ctx.Load(), len(r.inputs))
+		if err := w.call(ctx, make([]Message, len(r.inputs))); err != nil {
+			w.judge(err)
+		}
+		return
 	}
-	ctx := r.ctx.Load()
-	for w.from = r.from; ; {
-		next := min(w.from+w.e.width, r.to)
-		w.handled = next - r.from
-		if err := w.call(ctx, next-w.from); err != nil {
-			return err
+	width := w.e.width
+	for w.from, w.slab = r.from, nil; w.from < r.to; {
+		n := min(width, r.to-w.from)
+		if len(w.slab) < n {
+			w.slab = make([]Message, max(n, min(slabSize, r.to-w.from)))
+		}
+		messages := w.slab[:n]
+		w.slab, w.handled = w.slab[n:], w.from+n-r.from
+		err := w.call(ctx, messages)
+		if err != nil && !w.post(err) {
+			return
 		}
 		if ctx.armed.Load() != nil {
 			ctx.end()
 			ctx = new(callContext)
 			r.newContext(w.e, ctx)
 		}
-		if !r.at.CompareAndSwap(int64(w.from), int64(next)) || next == r.to {
-			return nil
+		if !r.at.CompareAndSwap(int64(w.from), int64(w.from+n)) {
+			return
 		}
-		w.from = next
+		if w.from += n; err != nil {
+			w.logPosted()
+		}
 	}
 }
 
@@ -86,19 +112,13 @@ func (w *worker) input(i int) input {
 	return w.run.inputs[i]
 }
 
-// call passes n records to the handler.
-func (w *worker) call(ctx *callContext, n int) (err error) {
+// call fills in the messages and passes them to the handler.
+func (w *worker) call(ctx *callContext, messages []Message) (err error) {
 	defer func() {
 		if v := recover(); v != nil {
 			err = newPanicError(fmt.Sprint(v))
 		}
 	}()
-	if len(w.slab) < n { // a worker that lives for one call should not pay for many
-		w.slab = make([]Message, max(n, min(1<<min(w.slabs, 8), slabSize)))
-		w.slabs++
-	}
-	messages := w.slab[:n]
-	w.slab = w.slab[n:]
 	for i := range messages {
 		m, r := &messages[i], w.input(i).record
 		m.Key, m.Value, m.record = r.key(), r.value(), r
@@ -107,52 +127,99 @@ func (w *worker) call(ctx *callContext, n int) (err error) {
 		return w.e.handler(ctx, &messages[0])
 	}
 	w.batch = messages
-	batch := make([]*Message, n)
-	for i := range batch {
-		batch[i] = &messages[i]
+	pointers := make([]*Message, len(messages))
+	for i := range pointers {
+		pointers[i] = &messages[i]
 	}
-	return w.e.batches(ctx, batch)
+	return w.e.batches(ctx, pointers)
 }
 
-// conclude ends the latest call's context and judges its failures.
-func (w *worker) conclude(err error) {
-	r, e := w.run, w.e
-	ended := time.Now()
-	w.took = ended.Sub(r.firstBegan)
-	r.ctx.Load().end()
-	clear(w.failures)
-	if w.failures = w.failures[:0]; err == nil {
-		return
-	}
-	began := r.began.Load()
+// judge works out the fate of each record that the latest call failed, and encodes its forward.
+func (w *worker) judge(err error) {
+	e, ended := w.e, time.Now()
+	now := instant(ended.UnixNano()).add(w.skipped)
+	began := w.run.began.Load()
 	timedOut := began != nil && ended.Sub(*began) >= e.cfg.Timeout
-	errorOf := errorsOf(err, w.batch)
-	for i := range max(1, len(w.batch)) {
-		var f failure
-		if err := errorOf(i); err != nil {
-			if timedOut {
-				err = &timeoutError{err, e.cfg.Timeout}
-			}
-			in := w.input(i)
-			f = e.policy.judge(in.record, in.history, err, instant(ended.UnixNano()).add(w.skipped))
+	each, err := w.errorsOf(err)
+	n := max(1, len(w.batch))
+	if cap(w.failures) < n {
+		w.failures = make([]failure, n)
+	}
+	w.failures = w.failures[:n]
+	for i := range w.failures {
+		f := &w.failures[i]
+		if each != nil {
+			err = each[&w.batch[i]]
 		}
-		w.failures = append(w.failures, f)
+		if f.err = err; err == nil {
+			continue
+		}
+		if timedOut {
+			f.err = &timeoutError{err, e.cfg.Timeout}
+		}
+		in := w.input(i)
+		if e.policy.judge(f, in.record, in.history, now); f.outcome != RetriedInPlace {
+			f.encode(&w.scratch, e.cfg.RecovererHeaders)
+			w.headers = append(w.headers, w.scratch.Bytes...)
+			f.forward.Headers.Bytes = w.headers[len(w.headers)-len(w.scratch.Bytes):]
+		}
 	}
 }
 
-// errorsOf spreads what a call returned over its messages. Batch is nil for a call to a Handler.
-func errorsOf(err error, batch []Message) func(i int) error {
-	if each, ok := err.(BatchError); ok && batch != nil { //nolint:errorlint // a wrapper may add a failure of the whole batch
-		known := 0
-		for i := range batch {
-			if _, ok := each[&batch[i]]; ok {
-				known++
+// errorsOf returns either an error for each message of a batch, or one for all.
+func (w *worker) errorsOf(err error) (BatchError, error) {
+	each, ok := err.(BatchError) //nolint:errorlint // a wrapper may add a failure of the whole batch
+	if !ok || w.batch == nil {
+		return nil, err
+	}
+	known := 0
+	for i := range w.batch {
+		if _, ok := each[&w.batch[i]]; ok {
+			known++
+		}
+	}
+	if known < len(each) {
+		return nil, errStrangeBatchError
+	}
+	return each, nil
+}
+
+// post judges a streak's failed call. If its failures need only be forwarded, it leaves them in the run for whoever
+// ends the streak, and reports that the streak can go on.
+func (w *worker) post(err error) bool {
+	w.judge(err)
+	r := w.run
+	if !r.posts || len(w.headers) > mostHeaderBytes {
+		return false
+	}
+	for i := range w.failures {
+		if f := &w.failures[i]; f.err != nil && (f.outcome == RetriedInPlace || f.mark == markDown) {
+			return false
+		}
+	}
+	last := r.posted.Load()
+	for i := range w.failures {
+		if f := &w.failures[i]; f.err != nil {
+			last = &posting{index: f.record.index, forward: f.forward, ticket: f.ticket(), before: last}
+		}
+	}
+	r.posted.Store(last)
+	return true
+}
+
+func (w *worker) logPosted() {
+	for i := range w.failures {
+		if f := &w.failures[i]; f.err != nil {
+			if line := w.e.attemptLine(f); line != nil {
+				line()
 			}
 		}
-		if known == len(each) {
-			return func(i int) error { return each[&batch[i]] }
-		}
-		err = errStrangeBatchError
 	}
-	return func(int) error { return err }
+	w.failures = w.failures[:0]
+}
+
+// conclude ends the run's last call.
+func (w *worker) conclude() {
+	w.took = time.Since(w.run.firstBegan)
+	w.run.ctx.Load().end()
 }

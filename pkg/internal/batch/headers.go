@@ -71,6 +71,14 @@ func (h Headers) wellFormed() bool {
 
 // firstPair parses the header that b starts with. Its size is 0 if it is malformed.
 func firstPair(b []byte) (key, value []byte, size int) {
+	// Nearly all keys and values are under 64 bytes, so that each length is one even byte.
+	if len(b) > 0 && b[0]&0x81 == 0 {
+		if keyEnd := 1 + int(b[0]>>1); keyEnd < len(b) && b[keyEnd]&0x81 == 0 {
+			if end := keyEnd + 1 + int(b[keyEnd]>>1); end <= len(b) {
+				return b[1:keyEnd:keyEnd], b[keyEnd+1 : end : end], end
+			}
+		}
+	}
 	keyLen, keyAt := varint(b, 0)
 	keyEnd := skip(b, keyAt, keyLen)
 	valueLen, valueAt := varint(b, keyEnd)

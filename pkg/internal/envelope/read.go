@@ -14,7 +14,14 @@ type values [fieldCount][]byte
 // The origin is the Retry family's if it has one, else the Recoverer's, and
 // there the first occurrence counts. For all else the last occurrence counts,
 // readable or not: an earlier one is about an earlier hop.
-func Read(h batch.Headers) Envelope {
+func Read(h batch.Headers) (e Envelope) {
+	ReadInto(&e, h)
+	return e
+}
+
+// ReadInto is Read that keeps those of e's strings that are already right, so that a run of like records costs no
+// allocation.
+func ReadInto(e *Envelope, h batch.Headers) {
 	var families [Recoverer + 1]values
 	var seen [Recoverer + 1][fieldCount]bool
 	lastFailure := Retry
@@ -30,39 +37,39 @@ func Read(h batch.Headers) Envelope {
 	}
 
 	shared, failure := &families[Retry], &families[lastFailure]
-	e := Envelope{
-		Origin:       families[Retry].origin(),
-		Group:        string(shared[group]),
-		Attempt:      readCount(shared[attempts]),
-		Due:          readTime(shared[due]),
-		FirstFailure: readTime(shared[firstFailure]),
-		ErrorType:    string(failure[errorCauseType]), // in Spring's records, the other is only its wrapper
-		Error:        string(failure[errorText]),
-		Stack:        string(failure[errorStack]),
-		Reason:       string(shared[reason]),
-		Replays:      readCount(shared[replays]),
+	errorTypeName := failure[errorCauseType] // in Spring's records, the other is only its wrapper
+	if len(errorTypeName) == 0 {
+		errorTypeName = failure[errorType]
 	}
-	if e.Origin.Topic == "" {
-		e.Origin = families[Recoverer].origin()
+	if !families[Retry].readOrigin(&e.Origin) && !families[Recoverer].readOrigin(&e.Origin) {
+		e.Origin = Origin{}
 	}
-	if e.ErrorType == "" {
-		e.ErrorType = string(failure[errorType])
-	}
-	return e
+	e.Attempt, e.Replays = readCount(shared[attempts]), readCount(shared[replays])
+	e.Due, e.FirstFailure = readTime(shared[due]), readTime(shared[firstFailure])
+	setText(&e.Group, shared[group])
+	setText(&e.ErrorType, errorTypeName)
+	setText(&e.Error, failure[errorText])
+	setText(&e.Stack, failure[errorStack])
+	setText(&e.Reason, shared[reason])
 }
 
-// origin needs a topic, a partition and an offset: with less, different records would share an ID.
-func (v *values) origin() Origin {
+func setText(text *string, value []byte) {
+	if *text != string(value) {
+		*text = string(value)
+	}
+}
+
+// readOrigin needs a topic, a partition and an offset: with less, different records would share an ID.
+func (v *values) readOrigin(o *Origin) bool {
 	partition, hasPartition := readInt(v[originPartition], 4)
 	offset, hasOffset := readInt(v[originOffset], 8)
 	if !isTopicName(v[originTopic]) || !hasPartition || !hasOffset || partition < 0 || offset < 0 {
-		return Origin{}
+		return false
 	}
-	time, _ := readInt(v[originTime], 8)
-	return Origin{
-		Topic: string(v[originTopic]), Partition: int32(partition), Offset: offset,
-		Time: time, LogAppendTime: string(v[originTimeType]) == logAppendTime,
-	}
+	setText(&o.Topic, v[originTopic])
+	o.Partition, o.Offset, o.LogAppendTime = int32(partition), offset, string(v[originTimeType]) == logAppendTime
+	o.Time, _ = readInt(v[originTime], 8)
+	return true
 }
 
 // Peek returns the Group and Due that [Read] would, without allocating. The group aliases h.
