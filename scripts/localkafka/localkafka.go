@@ -28,6 +28,7 @@ type Options struct {
 	Heap       string   // per broker; "" means 400m
 	Properties []string // broker settings, as "key=value"
 	Listeners  []string // beside the plaintext one, as "NAME:PROTOCOL", such as "SECURE:SASL_PLAINTEXT"
+	Advertise  []string // for listeners behind proxies, as "NAME:PORT": broker n is advertised on PORT+n-1
 	Fast       bool     // optimise for throughput; by default the JVM is set to start quickly
 }
 
@@ -87,6 +88,9 @@ func Start(ctx context.Context, o Options) (*Cluster, error) {
 	}
 	for _, l := range o.Listeners {
 		args = append(args, "--listener", l)
+	}
+	for _, a := range o.Advertise {
+		args = append(args, "--advertise", a)
 	}
 	if c.Brokers, err = c.run(ctx, "up", args...); err != nil {
 		return nil, err
