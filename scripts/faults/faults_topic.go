@@ -51,7 +51,18 @@ func revokeWrite(ctx context.Context, t *trial, random *rand.Rand, f *audit.Faul
 func deleteTier(ctx context.Context, t *trial, _ *rand.Rand, f *audit.Fault) error {
 	topic := t.route(lossyTopic).Tier(1) // where records wait longest
 	f.Route, f.Deleted = lossyTopic, topic
-	err := t.admin.denying(ctx, kadm.OpWrite, topic, func() error { return t.destroy(ctx, f) })
+	err := await(ctx, func(ctx context.Context) error {
+		spans, err := t.admin.Pending(ctx, topic)
+		if err == nil && !slices.ContainsFunc(spans, func(s audit.Span) bool { return s.Offset < s.End }) {
+			err = fmt.Errorf("%s has nothing to lose", topic)
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	f.Begin = time.Now()
+	err = t.admin.denying(ctx, kadm.OpWrite, topic, func() error { return t.destroy(ctx, f) })
 	if err != nil {
 		return err
 	}

@@ -59,7 +59,7 @@ type handler struct {
 	seed   uint64
 	worker int
 	log    io.Writer
-	deaf   atomic.Bool // the next call ignores its context
+	deaf   atomic.Int64 // until these Unix nanoseconds the next call ignores its context
 }
 
 func (h *handler) handle(ctx context.Context, m *retry.Message) error {
@@ -86,13 +86,9 @@ func (h *handler) handleBatch(ctx context.Context, batch []*retry.Message) error
 func (h *handler) act(ctx context.Context, m *retry.Message) (script, error) {
 	call := h.begin(m)
 	s := scriptOf(h.seed, call.ID)
-	switch {
-	case h.deaf.CompareAndSwap(true, false):
-		time.Sleep(deafFor)
-	case s.hangs && call.Attempt == 1:
+	time.Sleep(max(s.takes, time.Duration(h.deaf.Swap(0)-call.Start)))
+	if s.hangs && call.Attempt == 1 {
 		<-ctx.Done()
-	default:
-		time.Sleep(s.takes)
 	}
 	call.End = time.Now().UnixNano()
 	err := fmt.Errorf("failed at %d", call.End)

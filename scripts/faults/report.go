@@ -39,17 +39,24 @@ func (t *trial) report(ctx context.Context, unfinished [][]string) error {
 			v.Compacted, v.Destroyed, int(f.sent.Load())-len(e.Records), v.Calls, v.Calm, v.Repeats, len(v.Violations))
 		failures = append(failures, t.conclude(f.route, v))
 	}
-	if len(t.faults) > 0 {
-		kinds := map[string]int{}
-		for _, f := range t.faults {
-			kinds[f.Kind]++
-		}
-		fmt.Fprintf(t.out, "%d faults:\n", len(t.faults))
-		for _, kind := range slices.Sorted(maps.Keys(kinds)) {
-			fmt.Fprintf(t.out, "%5d %s\n", kinds[kind], kind)
+	t.reportFaults(log)
+	return errors.Join(append(failures, table.Flush())...)
+}
+
+func (t *trial) reportFaults(log []audit.Line) {
+	kinds, refusals := map[string]int{}, 0
+	for _, f := range t.faults {
+		kinds[f.Kind]++
+	}
+	for _, line := range log {
+		if line.Message == cannotStartLine {
+			refusals++
 		}
 	}
-	return errors.Join(append(failures, table.Flush())...)
+	fmt.Fprintf(t.out, "%d faults, in which a worker could not start %d times\n", len(t.faults), refusals)
+	for _, kind := range slices.Sorted(maps.Keys(kinds)) {
+		fmt.Fprintf(t.out, "%5d %s\n", kinds[kind], kind)
+	}
 }
 
 // conclude returns an error unless a verdict is what the route should get.

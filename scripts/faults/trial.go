@@ -77,12 +77,12 @@ func (t *trial) run(ctx context.Context) (err error) {
 		failures = append(failures, t.reportTrends())
 	}
 	unfinished := t.settle(ctx)
-	var stops sync.WaitGroup
 	for _, p := range t.workers {
 		patience, cancel := context.WithTimeout(ctx, 2*sessionTimeout)
 		failures = append(failures, await(patience, p.healthy))
 		cancel()
 	}
+	var stops sync.WaitGroup
 	for _, p := range t.workers {
 		stops.Go(func() { p.end(syscall.SIGTERM) })
 	}

@@ -20,8 +20,10 @@ import (
 const (
 	// workerVariable holds an assignment, and turns this program into a worker.
 	workerVariable = "FAULTS_WORKER"
-	// cannotStart is the exit code of a worker that was started during an outage and gave up.
-	cannotStart = 3
+	// cannotStart is the exit code of a worker that gave up starting: in an outage, or while a Strict route's
+	// topics had unequal partition counts.
+	cannotStart     = 3
+	cannotStartLine = "cannot start"
 
 	sessionTimeout = 6 * time.Second
 	staticWorker   = 3 // the one with an instance ID
@@ -75,13 +77,14 @@ func (a assignment) work() (exitCode int) {
 	go func() {
 		for range deafen {
 			for _, h := range handlers {
-				h.deaf.Store(true)
+				h.deaf.Store(time.Now().Add(deafFor).UnixNano())
 			}
 		}
 	}()
 	go keepVitals(a.create("vitals"), consumers)
 	if err := retry.RunAll(ctx, consumers...); err != nil {
-		log.Error().Err(err).Msg("cannot start")
+		log.Error().Err(err).Msg(cannotStartLine)
+		sleep(ctx, time.Second) // as a supervisor would back off
 		return cannotStart
 	}
 	return 0
