@@ -178,7 +178,7 @@ func (r *rig) launch(build func(retry.Config, *process) (*retry.Consumer, error)
 	r.t.Cleanup(func() {
 		if r.t.Failed() {
 			logs := p.logs()
-			r.t.Logf("%s\nlast logs:\n%s", p.summary(), logs[max(0, len(logs)-3000):])
+			r.t.Logf("%s\nlast logs:\n%s", p.summary(), logs[max(0, len(logs)-1000):])
 		}
 		cancel()
 		receive(r.t, "Run to return", p.done)

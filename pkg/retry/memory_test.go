@@ -1,0 +1,169 @@
+package retry_test
+
+import (
+	"context"
+	"fmt"
+	"runtime"
+	"slices"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/segmentio/kafka-go"
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/reprise-kafka/reprise/pkg/retry"
+)
+
+// fillBatch bounds the batches that fill writes.
+const fillBatch = 64 << 10
+
+// fill writes n records with values of this size, spread over the partitions.
+func (r *rig) fill(topic string, partitions, n, size int, headers ...kafka.Header) {
+	r.t.Helper()
+	client := r.dial(kgo.ProducerBatchCompression(kgo.NoCompression()), kgo.ProducerBatchMaxBytes(int32(max(fillBatch, size+1000))))
+	records, value := make([]*kgo.Record, n), noise(size)
+	for i := range records {
+		records[i] = &kgo.Record{Topic: topic, Partition: int32(i % partitions), Key: fmt.Append(nil, i), Value: value}
+		for _, h := range headers {
+			records[i].Headers = append(records[i].Headers, kgo.RecordHeader(h))
+		}
+	}
+	must(r.t, client.ProduceSync(r.t.Context(), records...).FirstErr())
+	client.Close()
+}
+
+// watchMemory samples the memory that p counts, until the function that it returns is asked for the highest.
+func (p *process) watchMemory() (peak func() int) {
+	ctx, cancel := context.WithCancel(p.t.Context())
+	var highest int
+	var sampling sync.WaitGroup
+	sampling.Go(func() {
+		for ; ctx.Err() == nil; time.Sleep(2 * time.Millisecond) {
+			highest = max(highest, p.Stats().MemoryBytes)
+		}
+	})
+	return func() int {
+		cancel()
+		sampling.Wait()
+		return highest
+	}
+}
+
+func atMost(t *testing.T, what string, got, limit int) {
+	t.Helper()
+	if got > limit {
+		t.Errorf("%s: got %d, want at most %d", what, got, limit)
+	}
+}
+
+func TestMemoryDoesNotGrowWithBacklogOrPartitions(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct{ partitions, records, size int }{
+		"one partition":   {1, 10_000, 1000},
+		"many partitions": {64, 10_000, 1000},
+		"tiny records":    {4, 30_000, 1},
+		"large records":   {16, 32, 600_000},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r := newRig(t, c.partitions)
+			r.cfg.MemoryBytes = 2 << 20
+			r.fill(r.topic, c.partitions, c.records, c.size)
+			p := r.startBare(func(_ context.Context, m *retry.Message) error {
+				if m.Position().Offset%500 == 0 { // lets the fetches run ahead
+					time.Sleep(20 * time.Millisecond)
+				}
+				if m.Attempt() == 1 && m.Position().Offset%3 == 0 {
+					return errBoom
+				}
+				return nil
+			})
+			peak := p.watchMemory()
+			p.awaitCount(retry.Succeeded, c.records)
+			atMost(t, "bytes held", peak(), r.cfg.MemoryBytes+max(fillBatch, c.size+1000))
+			p.await("all memory to be given back", func() bool { return p.Stats().MemoryBytes == 0 })
+		})
+	}
+}
+
+func TestABatchLargerThanTheMemoryIsStillRead(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, 2)
+	r.cfg.MemoryBytes = 1 << 20
+	for partition := range 2 {
+		r.sendBatch(kgo.ZstdCompression(), partition, make([]byte, 3<<20), make([]byte, 1<<20))
+		r.send(msgOn(partition, "", "small"))
+	}
+	r.startBare(failFirst()).awaitCount(retry.Succeeded, 6)
+}
+
+func TestWaitingRecordsUseAtMostHalfAndAreFetchedAgain(t *testing.T) {
+	t.Parallel()
+	const partitions, records, wait = 32, 8000, 3 * time.Second
+	r := newRig(t, partitions, wait)
+	r.cfg.MemoryBytes, r.cfg.Stages = 2<<20, retry.RetriesOnly
+	r.provision()
+	r.fill(r.tier(0), partitions, records, 1000)
+	p := r.startBare(succeed)
+	peak := p.watchMemory()
+
+	p.awaitCount(retry.Succeeded, records)
+	atMost(t, "bytes held", peak(), r.cfg.MemoryBytes/2+fillBatch)
+	equal(t, "calls", p.count(retry.Succeeded), records)
+}
+
+// productHeap returns the live bytes that the product has allocated, as far as the heap profile has sampled them.
+func productHeap() (live int) {
+	runtime.GC()
+	runtime.GC() // empties the pools
+	n, _ := runtime.MemProfile(nil, false)
+	sites := make([]runtime.MemProfileRecord, n+1000)
+	n, _ = runtime.MemProfile(sites, false)
+	for _, site := range sites[:n] {
+		if slices.ContainsFunc(site.Stack(), func(pc uintptr) bool { return isProduct(runtime.FuncForPC(pc).Name()) }) {
+			live += int(site.InUseBytes())
+		}
+	}
+	return live
+}
+
+// It is not parallel, since it measures the whole process.
+func TestTheHeapFollowsTheSetting(t *testing.T) {
+	const partitions, records = 16, 24_000
+	r := newRig(t, partitions, never)
+	r.cfg.MemoryBytes = 4 << 20
+	r.provision()
+	r.fill(r.topic, partitions, records, 1000)
+	r.fill(r.tier(0), partitions, records, 1000)
+	defer func(rate int) { runtime.MemProfileRate = rate }(runtime.MemProfileRate)
+	runtime.MemProfileRate = 1
+	before := productHeap()
+	p := r.startBare(func(_ context.Context, m *retry.Message) error {
+		if m.Position().Offset%100 == 0 { // each could pin a whole fetch
+			<-t.Context().Done()
+		}
+		return nil
+	})
+	p.ready().await("every slot to be taken", func() bool { return p.Stats().Running == 32 })
+	r.awaitCommit(r.cfg.Route.Tiers()[0], partitions-1, 0)
+	atMost(t, "heap growth", productHeap()-before, r.cfg.MemoryBytes+fillBatch)
+}
+
+func TestWaitingDoesNotPollTheBroker(t *testing.T) {
+	t.Parallel()
+	r, fake := newFakeRig(t, 1, 8, never)
+	r.cfg.SessionTimeout = quickSession
+	r.send(numbered(800, 8)...)
+	p := r.start(fail)
+	p.ready().awaitEvents(retry.Retried, 800)
+	beats := fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Heartbeat}, Group: r.cfg.Route.Group, Observe: true, Count: -1})
+	p.await("a heartbeat", func() bool { return beats.Hits() >= 2 })
+
+	work := fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Fetch, kmsg.Produce, kmsg.OffsetCommit, kmsg.ListOffsets}, Observe: true, Count: -1})
+	p.await("two more", func() bool { return beats.Hits() >= 4 })
+	atMost(t, "requests, the main topic's long polls included", work.Hits(), 10)
+	equal(t, "bytes held", p.Stats().MemoryBytes, 0)
+}
