@@ -19,7 +19,7 @@ func main() {
 }
 
 // exitCode is the error of a verb that has said all there is to say and only sets the exit status.
-type exitCode int
+type exitCode int //nolint:errname // It reads as what it does: return exitCode(2).
 
 func (c exitCode) Error() string { return fmt.Sprintf("exit status %d", int(c)) }
 

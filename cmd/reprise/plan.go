@@ -12,7 +12,7 @@ import (
 	"github.com/reprise-kafka/reprise/topology"
 )
 
-const exitDrift exitCode = 2
+const driftStatus = 2
 
 // clusterPlan is the plans of several routes.
 type clusterPlan struct {
@@ -50,7 +50,7 @@ It exits 0 if there is no difference, 2 if there is, and 1 on an error.`,
 				plan.write(cmd.OutOrStdout())
 			}
 			if err == nil && !plan.Clean {
-				return exitDrift
+				return exitCode(driftStatus)
 			}
 			return err
 		},

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"log"
-	"net"
 	"net/http/httptest"
 	"strings"
 	"testing"
@@ -21,17 +20,6 @@ func routesConfig(t *testing.T, broker *retrytest.Broker, routes ...string) stri
 	t.Helper()
 	brokers := strings.Join(broker.Cluster().Brokers, ",")
 	return writeConfig(t, fmt.Sprintf("brokers: %q\ntelemetry: {listen: off}\nroutes: [{%s}]", brokers, strings.Join(routes, "}, {")))
-}
-
-// unusedAddress returns a loopback address on which this test listened a moment ago.
-func unusedAddress(t *testing.T) string {
-	t.Helper()
-	l, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer l.Close()
-	return l.Addr().String()
 }
 
 func TestPlanFlagsDriftAndApplyMendsWhatItMay(t *testing.T) {

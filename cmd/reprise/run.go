@@ -10,6 +10,7 @@ import (
 	"github.com/reprise-kafka/reprise/pkg/config"
 	"github.com/reprise-kafka/reprise/pkg/httphandler"
 	"github.com/reprise-kafka/reprise/pkg/retry"
+	"github.com/reprise-kafka/reprise/pkg/telemetry"
 )
 
 func runCommand() *cobra.Command {
@@ -34,6 +35,7 @@ Set OTEL_EXPORTER_OTLP_ENDPOINT to send traces.`,
 	addRouteFlags(cmd)
 	addOverrideFlag(cmd, "stages", "the `topics` to consume: all, main or retries")
 	addOverrideFlag(cmd, "concurrency", "the `number` of requests at once, for each route")
+	addOverrideFlag(cmd, "telemetry-listen", "the `address` of /metrics, /healthz and /readyz, or off (default "+telemetry.DefaultAddress+")")
 	addOverrideFlag(cmd, "log-level", "the lowest `level` to log: debug, info, warn or error")
 	addOverrideFlag(cmd, "log-format", "the log's `format`: text or json")
 	completeWith(cmd, "stages", "all", "main", "retries")
@@ -56,6 +58,11 @@ func runRoutes(cmd *cobra.Command, topics []string) error {
 	if routes, err = withEndpoints(routes, log); err != nil {
 		return err
 	}
+	tracing, flush, err := startTracing(ctx, log)
+	if err != nil {
+		return err
+	}
+	defer flush()
 
 	consumers := make([]*retry.Consumer, len(routes))
 	for i, route := range routes {
@@ -64,11 +71,16 @@ func runRoutes(cmd *cobra.Command, topics []string) error {
 			return err
 		}
 		route.Logger = &log
-		if consumers[i], err = retry.New(route.Config, handler); err != nil {
+		if consumers[i], err = retry.New(route.Config, retry.Chain(handler, tracing...)); err != nil {
 			return err
 		}
 		log.Info().Msgf("delivering %s (group %s) to %s", route.Route.Topic, route.Route.Group, route.HTTP)
 	}
+	stopTelemetry, err := serveTelemetry(ctx, cfg.Telemetry.Listen, consumers, log)
+	if err != nil {
+		return err
+	}
+	defer stopTelemetry()
 
 	log.Info().Msgf("connecting to Kafka at %s", summarizeCluster(cfg.Cluster))
 	done := make(chan error, 1)

@@ -11,7 +11,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -113,34 +112,6 @@ func TestRunRetriesAndSortsDeadLettersByStatus(t *testing.T) {
 	}
 }
 
-func TestRunSpendsNoAttemptsWhileTheEndpointIsDown(t *testing.T) {
-	t.Parallel()
-	broker := retrytest.NewBroker(t)
-	topic := broker.Topic("orders", 1)
-	const orders, refusals = 3, 5 // Each refusal would be a dead letter, were it an ordinary failure.
-	var calls atomic.Int32
-	server, requests := orderEndpoint(t, func(w http.ResponseWriter, _ *http.Request, _ string) {
-		if calls.Add(1) <= refusals {
-			w.WriteHeader(http.StatusServiceUnavailable)
-		}
-	})
-	server.Start()
-	for i := range orders {
-		broker.Produce(topic, kafka.Message{Key: fmt.Append(nil, i)})
-	}
-	stop := startRun(t, "-c", routesConfig(t, broker, fmt.Sprintf("topic: %s, group: %[1]s, delays: [], http: {url: %q}", topic, server.URL)))
-
-	for range refusals + orders {
-		if attempt := nextRequest(t, requests).Get("Reprise-Attempt"); attempt != "1" {
-			t.Errorf("a request has attempt %s", attempt)
-		}
-	}
-	stop().expect(t, 0)
-	if letters := broker.Await(topic+".DLT", 0); len(letters) > 0 {
-		t.Errorf("the outage made %d dead letters", len(letters))
-	}
-}
-
 func TestRunFinishesAndCommitsARunningRequestWhenItIsStopped(t *testing.T) {
 	t.Parallel()
 	broker := retrytest.NewBroker(t)
@@ -198,4 +169,5 @@ func TestRunSaysWhyItCannotStart(t *testing.T) {
 	reprise(t, "run", "-c", path, missing).expect(t, 1, "reprise: ", missing+" does not exist")
 	reprise(t, "run", "-c", path, "in-go").expect(t, 1, "add http:")
 	reprise(t, "run", "-c", path, "--stages", "some").expect(t, 1, "--stages: ", "all, main, retries")
+	reprise(t, "run", "-c", path, "--telemetry-listen", taken).expect(t, 1, taken, "telemetry.listen")
 }

@@ -16,6 +16,6 @@ func ExampleLoad() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	fmt.Println(route.Config.Route.Delays) // route.Config is ready for retry.Run.
+	fmt.Println(route.Route.Delays) // route.Config is ready for retry.Run.
 	// Output: [10s 1m0s 10m0s]
 }

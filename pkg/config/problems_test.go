@@ -79,6 +79,7 @@ func TestAProblemElsewhereNamesItsCause(t *testing.T) {
 
 		minimal + "  - {topic: orders, group: billing}": ":5: routes[1].group: two routes have",
 		minimal + "sasl: {mechanism: GSSAPI}":           "must be PLAIN, SCRAM",
+		minimal + "sasl: {password: a,hunter2}":         "holds a comma in quotes",
 		minimal + "sasl: {password:hunter2}":            `write "password: value"`,
 		minimal + "sasl: {mechanism: OAUTHBEARER}":      "sasl.oauth.token_url: must be",
 		minimal + "tls: {cert_file: config.go}":         "needs both cert_file and key_file",

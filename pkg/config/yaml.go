@@ -158,6 +158,8 @@ func (l *loader) section(n *yaml.Node, t reflect.Type, path string) map[string]a
 				settings[key] = value
 			}
 		case path == "" && strings.HasPrefix(key, "x-"): // A place for anchors, as in Compose files.
+		case n.Style == yaml.FlowStyle && isNull(e.value) && !strings.Contains(key, ":"): // It may be half a password.
+			l.reportAt(e.key, path, "a word inside { } has no key; put a value that holds a comma in quotes")
 		default:
 			l.reportAt(e.key, path, "%s", unknownKey(t, key))
 		}
