@@ -43,14 +43,24 @@ type Broker struct {
 // is set it uses that cluster instead, and fails the test if it is unreachable.
 func NewBroker(t testing.TB) *Broker {
 	t.Helper()
-	b := &Broker{t: t, addrs: strings.Fields(strings.ReplaceAll(os.Getenv(BrokersEnv), ",", " "))}
-	embedded := len(b.addrs) == 0
-	if embedded {
-		fake, err := kfake.NewCluster(kfake.NumBrokers(1), kfake.GroupMinSessionTimeout(100*time.Millisecond))
-		b.check(err, "start the embedded broker")
-		t.Cleanup(fake.Close)
-		b.addrs = fake.ListenAddrs()
+	if addrs := strings.Fields(strings.ReplaceAll(os.Getenv(BrokersEnv), ",", " ")); len(addrs) > 0 {
+		b := BrokerAt(t, addrs...)
+		t.Cleanup(b.deleteTopics)
+		return b
 	}
+	fake, err := kfake.NewCluster(kfake.NumBrokers(1), kfake.GroupMinSessionTimeout(100*time.Millisecond))
+	if err != nil {
+		t.Fatalf("retrytest: could not start the embedded broker: %v", err)
+	}
+	t.Cleanup(fake.Close)
+	return BrokerAt(t, fake.ListenAddrs()...)
+}
+
+// BrokerAt is for a plaintext cluster that the test has started itself, such as
+// a container. It fails the test if that is unreachable, and deletes no topics.
+func BrokerAt(t testing.TB, addrs ...string) *Broker {
+	t.Helper()
+	b := &Broker{t: t, addrs: slices.Clone(addrs)}
 	b.client = b.dial(
 		kgo.RecordPartitioner(kgo.ManualPartitioner()),
 		kgo.ProducerBatchCompression(kgo.NoCompression()),
@@ -58,13 +68,9 @@ func NewBroker(t testing.TB) *Broker {
 	)
 	t.Cleanup(b.client.Close)
 	b.admin = kadm.NewClient(b.client)
-
-	if !embedded {
-		ctx, cancel := deadline()
-		defer cancel()
-		b.check(b.client.Ping(ctx), "reach the cluster in "+BrokersEnv)
-		t.Cleanup(b.deleteTopics)
-	}
+	ctx, cancel := deadline()
+	defer cancel()
+	b.check(b.client.Ping(ctx), "reach Kafka at "+strings.Join(addrs, ","))
 	return b
 }
 

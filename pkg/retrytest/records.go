@@ -15,6 +15,12 @@ import (
 // returns once they are acknowledged. Null and empty stay distinct.
 func (b *Broker) Produce(topic string, msgs ...kafka.Message) {
 	b.t.Helper()
+	b.produce(topic, msgs...)
+}
+
+// produce returns the records with their offsets.
+func (b *Broker) produce(topic string, msgs ...kafka.Message) []*kgo.Record {
+	b.t.Helper()
 	records := make([]*kgo.Record, len(msgs))
 	for i, m := range msgs {
 		r := &kgo.Record{Topic: topic, Partition: int32(m.Partition), Key: m.Key, Value: m.Value, Timestamp: m.Time}
@@ -26,6 +32,7 @@ func (b *Broker) Produce(topic string, msgs ...kafka.Message) {
 	ctx, cancel := deadline()
 	defer cancel()
 	b.check(b.client.ProduceSync(ctx, records...).FirstErr(), "produce to "+topic)
+	return records
 }
 
 // Await waits up to a minute for topic to exist and hold at least n committed
@@ -33,17 +40,12 @@ func (b *Broker) Produce(topic string, msgs ...kafka.Message) {
 // n, by partition and offset. With n = 0 it reads the topic as it is.
 func (b *Broker) Await(topic string, n int) []kafka.Message {
 	b.t.Helper()
-	return b.await(topic, fmt.Sprintf("%d records", n), func(msgs []kafka.Message) bool { return len(msgs) >= n })
-}
-
-func (b *Broker) await(topic, what string, enough func([]kafka.Message) bool) []kafka.Message {
-	b.t.Helper()
 	tail := tail{broker: b, topic: topic, next: map[int32]int64{}}
-	b.eventually("find "+what+" in "+topic, func(ctx context.Context) error {
+	b.eventually(fmt.Sprintf("find %d records in %s", n, topic), func(ctx context.Context) error {
 		if err := tail.catchUp(ctx); err != nil {
 			return err
 		}
-		if !enough(tail.msgs) {
+		if len(tail.msgs) < n {
 			return fmt.Errorf("it holds %d records", len(tail.msgs))
 		}
 		return nil
