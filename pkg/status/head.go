@@ -20,6 +20,8 @@ const (
 	mostPeekBytes  = 1 << 20
 	fetchBytes     = 8 << 20 // of a request
 	leadersAtOnce  = 4
+	// mainRequests spares a leader whose busy main topic has large batches, which are new at every reading.
+	mainRequests = 8
 )
 
 // head is the start of a partition's unfinished records, as far as they have been read.
@@ -31,6 +33,7 @@ type head struct {
 	oldest  time.Time // its timestamp
 	due     time.Time // in a tier, the soonest that a worker should get to one
 	found   bool      // later records cannot change first or due
+	idle    bool      // its commit has not changed since the last reading
 	peekFor int32     // how many bytes to ask for
 }
 
@@ -52,6 +55,7 @@ func resume(known []head, partitions []backlog.Partition) []head {
 		heads[i] = head{next: p.From, peekFor: firstPeekBytes}
 		if i < len(known) && known[i].From == p.From && known[i].To <= p.To && slices.Equal(known[i].Done, p.Done) {
 			heads[i] = known[i]
+			heads[i].idle = true
 		}
 		heads[i].Partition = p
 	}
@@ -66,24 +70,26 @@ type headFinder struct {
 	now, until time.Time
 }
 
-// find settles the heads. It makes one request to each leader however late it is.
+// find settles the heads, as far as time allows. Idle ones go first, since it is they that may be stuck.
 func (f headFinder) find(ctx context.Context, heads []head) error {
 	topic, _ := f.client.Cached(f.stage.Topic)
 	byLeader := map[int32][]*head{}
-	for i := range heads {
-		if h := &heads[i]; !h.settled() {
-			leader, err := topic.Leader(h.ID)
-			if err != nil {
-				leader = wire.AnyNode // it will refuse, and scan then waits for the leader
+	for _, idle := range []bool{true, false} {
+		for i := range heads {
+			if h := &heads[i]; h.idle == idle && !h.settled() {
+				leader, err := topic.Leader(h.ID)
+				if err != nil {
+					leader = wire.AnyNode // it will refuse, and scan then waits for the leader
+				}
+				byLeader[leader] = append(byLeader[leader], h)
 			}
-			byLeader[leader] = append(byLeader[leader], h)
 		}
 	}
 	leaders, ctx := errgroup.WithContext(ctx)
 	leaders.SetLimit(leadersAtOnce)
 	for leader, open := range byLeader {
 		leaders.Go(func() error {
-			for first := true; len(open) > 0 && (first || time.Now().Before(f.until)); first = false {
+			for made := 0; len(open) > 0 && f.mayAskAfter(made); made++ {
 				if err := f.peek(ctx, leader, open); err != nil {
 					return err
 				}
@@ -93,6 +99,11 @@ func (f headFinder) find(ctx context.Context, heads []head) error {
 		})
 	}
 	return leaders.Wait()
+}
+
+// mayAskAfter allows one request to each leader however late it is, so that every reading gets further.
+func (f headFinder) mayAskAfter(requests int) bool {
+	return requests == 0 || time.Now().Before(f.until) && (f.stage.Kind != topology.Main || requests < mainRequests)
 }
 
 // peek moves on as many heads as fit in one request.

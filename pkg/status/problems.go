@@ -63,6 +63,7 @@ func stoppage(s survey, h head, now time.Time) (Problem, bool) {
 		cause, fix := splitStuck(h.Stuck)
 		return Problem{Kind: Stuck, Since: atMillis(h.StuckSince), Cause: cause, Fix: fix}, true
 	case s.Kind == topology.DeadLetter || h.backlog() == 0:
+	case s.Kind == topology.Retry && h.seen == 0 && !h.found: // so far, all have been other groups' records
 	case !s.alive():
 		return Problem{Kind: Unread, Since: h.oldest, Cause: "records wait, and no member of group " + s.Group + " reads them", Fix: startFix(s)}, true
 	case !h.due.IsZero() && now.Sub(h.due) > overdueAfter:

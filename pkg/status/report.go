@@ -38,7 +38,8 @@ type Stage struct {
 	// Backlog counts unfinished records: for a dead-letter topic the open ones, and for the hold topic the held ones.
 	// A long backlog is measured in offsets, so it may include other groups' records and transaction markers.
 	Backlog int64 `json:"backlog"`
-	// Oldest is the timestamp of the oldest of them. It is zero if there is none, and for a dead-letter topic.
+	// Oldest is the timestamp of the oldest of them. It is zero if there is none, for a dead-letter topic, and for a
+	// main topic that we may not read.
 	Oldest time.Time `json:"oldest,omitzero"`
 	// NextDue is when a tier's next retry is due, or was. It is zero if none waits.
 	NextDue time.Time `json:"next_due,omitzero"`

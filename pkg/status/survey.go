@@ -50,6 +50,11 @@ func (r *Reader) survey(ctx context.Context, stage topology.Stage, now time.Time
 	if stage.Kind == topology.DeadLetter {
 		return s, nil
 	}
+	if stage.Kind == topology.Main && topic.ReadDenied { // an operator need not be allowed to see its records
+		for i := range s.heads {
+			s.heads[i].found = true
+		}
+	}
 	finder := headFinder{client: r.client, route: r.route, stage: stage, now: now, until: now.Add(r.budget)}
 	return s, finder.find(ctx, s.heads)
 }

@@ -98,7 +98,7 @@ func (s samples) histogram(f family, h retry.Histogram, labels ...string) {
 func countByKind(problems []retry.Problem) map[retry.ProblemKind]int {
 	counts := map[retry.ProblemKind]int{
 		retry.ProblemForward: 0, retry.ProblemFetch: 0, retry.ProblemGroup: 0,
-		retry.ProblemHandler: 0, retry.ProblemDependency: 0, retry.ProblemOrder: 0,
+		retry.ProblemHandler: 0, retry.ProblemDeadLetter: 0, retry.ProblemDependency: 0, retry.ProblemOrder: 0,
 	}
 	for _, p := range problems {
 		counts[p.Kind]++

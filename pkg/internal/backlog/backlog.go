@@ -123,7 +123,7 @@ func dropOutOfRange(ctx context.Context, client *wire.Client, topic string, comm
 		for _, answer := range answers {
 			if errors.Is(answer.Err, kafka.OffsetOutOfRange) {
 				delete(commits, answer.Partition)
-			} else if answer.Err != nil {
+			} else if answer.Err != nil && !errors.Is(answer.Err, kafka.TopicAuthorizationFailed) {
 				return fmt.Errorf("checking the commit on %s-%d: %w", topic, answer.Partition, answer.Err)
 			}
 		}

@@ -1,0 +1,36 @@
+//go:build realkafka
+
+package status_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/reprise-kafka/reprise/pkg/internal/progress"
+	"github.com/reprise-kafka/reprise/pkg/status"
+)
+
+func TestAGroupOfTheNewerProtocolIsNotTakenForDead(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, 1)
+	f.Produce(f.tier.Topic, retryDue(f.route.Group, f.ago(time.Hour)))
+	f.commit(f.tier.Group, f.tier.Topic, 0, progress.Progress{})
+	f.joinForeign(f.tier.Group, []string{f.tier.Topic}, kgo.ServerSideBalancer())
+	report := f.read()
+	equal(t, "members unknown", report.Stages[1].MembersUnknown, true)
+	equal(t, "problems", kinds(report), []status.ProblemKind{status.Overdue})
+}
+
+func TestACommitInsideAnOpenTransactionIsNoBacklog(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, 1)
+	f.Produce(f.route.Topic, retryDue("", f.ago(time.Hour)))
+	producer := f.client(kgo.TransactionalID(f.Unique("tx")))
+	f.check(producer.BeginTransaction())
+	f.check(producer.ProduceSync(t.Context(), &kgo.Record{Topic: f.route.Topic}).FirstErr())
+	f.commit(f.route.Group, f.route.Topic, 2, progress.Progress{})
+	equal(t, "backlog", f.read().Stages[0].Backlog, 0)
+	f.check(producer.EndTransaction(t.Context(), kgo.TryAbort))
+}
