@@ -33,6 +33,7 @@ type scene struct {
 	client       *kgo.Client
 	admin        *kadm.Client
 	group, topic string
+	twins        bool // members share an instance ID, and so may overlap
 
 	mu     sync.Mutex
 	owners []*owner
@@ -94,7 +95,7 @@ func (o *owner) take(partitions []int32) {
 	for _, p := range partitions {
 		for _, other := range o.scene.owners {
 			// Two franz-go members do overlap when their group turns eager.
-			if other.topic == o.topic && other.owned[p] && (o.ours || other.ours) {
+			if other.topic == o.topic && other.owned[p] && (o.ours || other.ours) && !o.scene.twins {
 				o.scene.t.Errorf("%s-%d has two owners", o.topic, p)
 			}
 		}

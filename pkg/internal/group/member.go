@@ -84,7 +84,7 @@ func New(client *wire.Client, cfg Config) *Member {
 
 // Run keeps the member in its group, retrying outages for ever. When ctx ends
 // it revokes all that it owns, leaves, and returns nil, without waiting for a
-// pending join. It returns an error only when another process has taken its
+// pending join. It returns an error only when another process keeps taking its
 // InstanceID. Call it once.
 func (m *Member) Run(ctx context.Context) error {
 	// Heartbeats and a pending join go on while Revoked drains, or its commit would be refused.

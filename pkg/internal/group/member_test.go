@@ -260,14 +260,26 @@ func TestStaticMemberStoppedWhileHandingOver(t *testing.T) {
 func TestDuplicateInstanceIDEndsRun(t *testing.T) {
 	t.Parallel()
 	s := newScene(t, 2)
+	s.twins = true // the broker hands partitions to one before it tells the other
 	first := s.start(asInstance("a"))
 	s.awaitShares(2, first)
-	first.give(first.partitions()) // the broker hands them over before it tells the first
 	second := s.start(asInstance("a"))
 	first.wait()
 
-	if !errors.Is(first.err, kafka.FencedInstanceID) || first.lost.Load() != 2 {
-		t.Errorf("Run returned %v after losing %d partitions", first.err, first.lost.Load())
+	if !errors.Is(first.err, kafka.FencedInstanceID) || len(first.partitions()) > 0 {
+		t.Errorf("Run returned %v and kept %v", first.err, first.partitions())
 	}
 	s.await("the second process's assignment", func() bool { return slices.Equal(second.partitions(), []int32{0, 1}) })
+}
+
+func TestStaticMemberOutlivesBeingFencedByNobody(t *testing.T) {
+	t.Parallel()
+	s := newFaultyScene(t, 2)
+	w := s.start(asInstance("a"))
+	s.awaitShares(2, w)
+	s.fake.ControlKey(kmsg.Heartbeat.Int16(), func(req kmsg.Request) (kmsg.Response, error, bool) {
+		return &kmsg.HeartbeatResponse{Version: req.GetVersion(), ErrorCode: int16(kafka.FencedInstanceID)}, nil, true
+	})
+	s.await("the loss", func() bool { return w.lost.Load() == 2 })
+	s.awaitShares(2, w)
 }

@@ -31,7 +31,9 @@ type state struct {
 	identity
 	expires time.Time // the earliest that the broker could end the session; zero: none to lose
 	rejoin  bool
-	fenced  bool
+	// fencedAt is when the instance ID was last taken away, and fenced says that it is lost for good.
+	fencedAt time.Time
+	fenced   bool
 
 	protocol string           // chosen at the last join
 	trusted  string           // the leader, if it has asked for range to be offered at the next join
@@ -123,7 +125,10 @@ func (s *state) observe(as identity, err error) {
 	}
 	switch {
 	case errors.Is(err, kafka.FencedInstanceID):
-		s.fenced = true
+		// That need not be a rival: the broker also says so after a JoinGroup that reached it late, or
+		// when a new coordinator loads an older member ID. Only a rival takes the ID back again.
+		s.fenced = time.Since(s.fencedAt) < s.session
+		s.id, s.fencedAt = "", time.Now()
 		s.evict(err)
 	case errors.Is(err, kafka.UnknownMemberId):
 		s.id = ""
