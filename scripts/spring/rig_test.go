@@ -60,7 +60,7 @@ func newRig(t *testing.T, listener string) *rig {
 	case blocking:
 		route.Delays, route.Attempts, route.InPlace = nil, 1, topology.Fixed(10*time.Millisecond, 1)
 	}
-	r.cfg = retry.Config{Cluster: r.Cluster(), Route: route, RecovererHeaders: listener == blocking, SessionTimeout: 6 * time.Second}
+	r.cfg = retry.Config{Cluster: r.Cluster(), Route: route, RecovererHeaders: listener == blocking}
 	_, _, err := topology.Provision(t.Context(), r.cfg.Cluster, route, topology.Options{})
 	must(t, err)
 	r.client, err = kgo.NewClient(kgo.SeedBrokers(r.cfg.Cluster.Brokers...), kgo.RecordPartitioner(kgo.ManualPartitioner()))
