@@ -28,8 +28,8 @@ const (
 	errorHeader    = "kafka_exception-message"
 )
 
-// quickSession makes a member notice a rebalance or a new partition within a second.
-const quickSession = 3 * time.Second
+// quickSession is the shortest that Kafka allows by default. A member sends three heartbeats in it.
+const quickSession = 6 * time.Second
 
 // newFakeRig is newRig on an embedded cluster of the test's own, into which it may inject faults.
 func newFakeRig(t *testing.T, brokers, partitions int, delays ...time.Duration) (*rig, *kfake.Cluster) {
@@ -153,6 +153,11 @@ func (p *process) awaitCount(outcome retry.Outcome, n int) {
 	p.await(fmt.Sprint(n, " records ", outcome), func() bool { return p.count(outcome) >= n })
 }
 
+func (p *process) awaitRunning(n int) {
+	p.t.Helper()
+	p.await(fmt.Sprint(n, " calls at once"), func() bool { return p.Stats().Running >= n })
+}
+
 // numbered returns n records with the values 0, 1, ..., spread over the partitions, each with a key of its own.
 func numbered(n, partitions int) []kafka.Message {
 	msgs := make([]kafka.Message, n)
@@ -193,5 +198,3 @@ func noise(n int) []byte {
 	_, _ = rand.NewChaCha8([32]byte{byte(n), byte(n >> 8), byte(n >> 16)}).Read(b) // it never fails
 	return b
 }
-
-var brokerAt = retrytest.BrokerAt

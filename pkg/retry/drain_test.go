@@ -73,7 +73,7 @@ func TestShutdownInAStreakOfQuickCallsRepeatsNothing(t *testing.T) {
 func TestADrainKeepsHeartbeating(t *testing.T) {
 	t.Parallel()
 	r, fake := newFakeRig(t, 1, 1)
-	r.cfg.SessionTimeout = quickSession
+	r.cfg.SessionTimeout = quickSession / 2
 	r.send(msg("k", "v"))
 	released, release := latch(t)
 	p := r.start(func(context.Context, *retry.Message) error {
@@ -132,7 +132,6 @@ func TestShutdownWaitsForNoDueTimeOrLongPoll(t *testing.T) {
 func TestARebalanceDrainsBeforeThePartitionMoves(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, 2)
-	r.cfg.SessionTimeout = quickSession
 	r.send(msgOn(0, "k", "running"), msgOn(0, "k", "next"), msgOn(1, "k", "running"), msgOn(1, "k", "next"))
 	released, release := latch(t)
 	first := r.start(func(ctx context.Context, _ *retry.Message) error {

@@ -9,7 +9,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/segmentio/kafka-go"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -21,15 +20,12 @@ import (
 const fillBatch = 64 << 10
 
 // fill writes n records with values of this size, spread over the partitions.
-func (r *rig) fill(topic string, partitions, n, size int, headers ...kafka.Header) {
+func (r *rig) fill(topic string, partitions, n, size int) {
 	r.t.Helper()
 	client := r.dial(kgo.ProducerBatchCompression(kgo.NoCompression()), kgo.ProducerBatchMaxBytes(int32(max(fillBatch, size+1000))))
 	records, value := make([]*kgo.Record, n), noise(size)
 	for i := range records {
 		records[i] = &kgo.Record{Topic: topic, Partition: int32(i % partitions), Key: fmt.Append(nil, i), Value: value}
-		for _, h := range headers {
-			records[i].Headers = append(records[i].Headers, kgo.RecordHeader(h))
-		}
 	}
 	must(r.t, client.ProduceSync(r.t.Context(), records...).FirstErr())
 	client.Close()
@@ -115,6 +111,51 @@ func TestWaitingRecordsUseAtMostHalfAndAreFetchedAgain(t *testing.T) {
 	equal(t, "calls", p.count(retry.Succeeded), records)
 }
 
+func TestWaitingRecordsLeaveRoomForThoseThatAreDue(t *testing.T) {
+	t.Parallel()
+	for name, age := range map[string]time.Duration{"for their tier's delay": 0, "for their jitter": never} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			const partitions = 32
+			r := newRig(t, partitions, soon, never)
+			r.cfg.MemoryBytes, r.cfg.Route.Jitter = 1<<20, 1
+			p := r.start(failFirst()).ready()
+			value, due := noise(1000), time.Now().Add(never/2)
+			for range 4 {
+				waiting := numbered(30*partitions, partitions)
+				for i := range waiting {
+					waiting[i].Value, waiting[i].Time = value, time.Now().Add(-age)
+					waiting[i] = dueAt(waiting[i], due)
+				}
+				r.Produce(r.tier(1), waiting...)
+			}
+			for round := 1; round <= 3; round++ {
+				r.send(numbered(partitions, partitions)...)
+				p.awaitEvents(retry.Succeeded, round*partitions)
+			}
+		})
+	}
+}
+
+func TestBusyPartitionsLeaveRoomForTheOthers(t *testing.T) {
+	t.Parallel()
+	const busy = 24
+	r := newRig(t, busy+1)
+	r.cfg.MemoryBytes, r.cfg.Order = 8<<20, retry.ByPartition
+	p := r.startBare(func(_ context.Context, m *retry.Message) error {
+		if m.Position().Partition < busy {
+			<-t.Context().Done()
+		}
+		return nil
+	})
+	r.fill(r.topic, 4, 2000, 1000) // the first to have work take large shares
+	p.awaitRunning(4)
+	r.fill(r.topic, busy, busy*300, 1000)
+	p.awaitRunning(busy)
+	r.send(msgOn(busy, "k", "v"))
+	p.awaitCount(retry.Succeeded, 1)
+}
+
 // productHeap returns the live bytes that the product has allocated, as far as the heap profile has sampled them.
 func productHeap() (live int) {
 	runtime.GC()
@@ -147,7 +188,7 @@ func TestTheHeapFollowsTheSetting(t *testing.T) {
 		}
 		return nil
 	})
-	p.ready().await("every slot to be taken", func() bool { return p.Stats().Running == 32 })
+	p.ready().awaitRunning(32)
 	r.awaitCommit(r.cfg.Route.Tiers()[0], partitions-1, 0)
 	atMost(t, "heap growth", productHeap()-before, r.cfg.MemoryBytes+fillBatch)
 }
@@ -155,7 +196,7 @@ func TestTheHeapFollowsTheSetting(t *testing.T) {
 func TestWaitingDoesNotPollTheBroker(t *testing.T) {
 	t.Parallel()
 	r, fake := newFakeRig(t, 1, 8, never)
-	r.cfg.SessionTimeout = quickSession
+	r.cfg.SessionTimeout = quickSession / 2
 	r.send(numbered(800, 8)...)
 	p := r.start(fail)
 	p.ready().awaitEvents(retry.Retried, 800)

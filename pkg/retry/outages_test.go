@@ -56,7 +56,6 @@ func TestAnOutageAfterStartupIsShownAndWaitedOut(t *testing.T) {
 func TestADeletedRetryTopicIsCreatedAgainAndReadFromItsStart(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, 1)
-	r.cfg.SessionTimeout = quickSession
 	r.send(numbered(3, 1)...)
 	p := r.start(failFirst())
 	p.awaitEvents(retry.Succeeded, 3)

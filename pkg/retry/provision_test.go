@@ -115,7 +115,6 @@ func TestWithoutTheRightToCreateRunUsesWhatExistsOrNamesTheRest(t *testing.T) {
 func TestManyInstancesStartAtOnce(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, 2)
-	r.cfg.SessionTimeout = quickSession
 	for _, p := range []*process{r.start(fail), r.start(fail), r.start(fail), r.start(fail)} {
 		p.ready()
 	}

@@ -126,7 +126,6 @@ func TestRecordsDeletedBeforeTheyWereReadAreReported(t *testing.T) {
 func TestAddedPartitionsArePickedUp(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, 1)
-	r.cfg.SessionTimeout = quickSession
 	p := r.start(failFirst()).ready()
 
 	r.grow(r.topic, 3)

@@ -24,7 +24,7 @@ func TestABrokerRestartIsRiddenOut(t *testing.T) {
 		return failFirst()(ctx, m)
 	})
 	r.send(numbered(n, partitions)...)
-	p.await("calls in flight", func() bool { return p.Stats().Running == 32 })
+	p.awaitRunning(32)
 
 	must(t, cluster.Kill(1))
 	noteKill()

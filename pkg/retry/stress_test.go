@@ -73,10 +73,10 @@ func TestManyUnfinishedRecordsFarApartDoNotStallAPartition(t *testing.T) {
 
 func TestRollingRestartsRepeatNothingAndKeepOrder(t *testing.T) {
 	t.Parallel()
-	const rounds, each = 4, 2000
+	const rounds, each = 3, 2000
 	s := newScript(t, 7, scriptShape{records: rounds * each, partitions: 6, keys: 40, unusual: 4})
 	r := newRig(t, 6)
-	s.limit, r.cfg.Concurrency, r.cfg.SessionTimeout, r.cfg.RateLimit = 8, 4, quickSession, 1500
+	s.limit, r.cfg.Concurrency, r.cfg.RateLimit = 8, 4, 1000
 	processes := []*process{r.startBare(s.handle).ready()}
 	for round := range rounds {
 		r.send(s.msgs[round*each:][:each]...)

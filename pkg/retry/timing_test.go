@@ -3,11 +3,11 @@ package retry_test
 import (
 	"context"
 	"fmt"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/segmentio/kafka-go"
-	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/reprise-kafka/reprise/pkg/retry"
@@ -149,13 +149,20 @@ func TestAWaitingPartitionLeavesTheFetchSet(t *testing.T) {
 		}
 	}
 	pass(3)
-	watch := func(partition int32) *kfake.FaultHandle {
-		return fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Fetch}, Topic: r.tier(0), Partitions: []int32{partition}, Observe: true, Count: -1})
-	}
-	waiting, flowing := watch(0), watch(1)
+	var fetches [2]atomic.Int32 // by partition
+	fake.ControlKey(int16(kmsg.Fetch), func(req kmsg.Request) (kmsg.Response, error, bool) {
+		for _, topic := range req.(*kmsg.FetchRequest).Topics {
+			for _, asked := range topic.Partitions {
+				if topic.Topic == r.tier(0) {
+					fetches[asked.Partition].Add(1)
+				}
+			}
+		}
+		return nil, nil, false
+	})
 	pass(5)
-	equal(t, "fetches of the waiting partition", waiting.Hits(), 0)
-	equal(t, "the other was fetched", flowing.Hits() > 0, true)
+	equal(t, "fetches of the waiting partition", fetches[0].Load(), 0)
+	equal(t, "the other was fetched", fetches[1].Load() > 0, true)
 }
 
 func TestARecordDueLaterMovesToTheLongestTierThatFits(t *testing.T) {
