@@ -108,7 +108,7 @@ func TestManyPartitions(t *testing.T) {
 	f := newFixture(t, partitions)
 	f.fill(partitions)
 	report := f.read()
-	for _, stage := range report.Stages[:4] {
+	for _, stage := range report.Stages {
 		equal(t, stage.Topic, stage.Backlog, partitions*perPartition)
 	}
 	equal(t, "problems", kinds(report), slices.Repeat([]status.ProblemKind{status.Unread}, 4))
@@ -126,6 +126,7 @@ func (f *fixture) fill(partitions int) {
 		records = append(records, r)
 	}
 	f.Produce(f.route.Topic, records...)
+	f.Produce(f.route.DeadLetter("").Topic, records...)
 	for _, tier := range f.route.Tiers() {
 		f.Produce(tier.Topic, records...)
 	}
