@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/mattn/go-colorable"
-	"github.com/rs/zerolog"
 	"github.com/spf13/cobra"
 
 	"github.com/reprise-kafka/reprise/cmd/reprise/internal/demo"
@@ -32,7 +31,6 @@ func demoCommand() *cobra.Command {
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			o.Scenario, o.Out = strings.Join(args, ""), cmd.OutOrStdout()
-			o.Log = zerolog.New(zerolog.SyncWriter(zerolog.ConsoleWriter{Out: cmd.ErrOrStderr(), NoColor: true}))
 			if file, ok := o.Out.(*os.File); ok && isTerminal(file) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb" {
 				o.Out, o.Color = colorable.NewColorable(file), true
 			}

@@ -14,7 +14,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/rs/zerolog"
 	"github.com/twmb/franz-go/pkg/kfake"
 
 	"github.com/reprise-kafka/reprise/pkg/retry"
@@ -38,12 +37,11 @@ func Scenarios() []Scenario {
 
 // Options says what to show, and where.
 type Options struct {
-	Scenario string         // "" means the first
-	Brokers  []string       // nil means an embedded broker
-	Out      io.Writer      // required
-	Color    bool           // Out understands ANSI colours
-	Log      zerolog.Logger // gets the engine's errors; the zero value drops them
-	Beat     time.Duration  // all delays and pauses are multiples of it; 0 means a second
+	Scenario string        // "" means the first
+	Brokers  []string      // nil means an embedded broker
+	Out      io.Writer     // required
+	Color    bool          // Out understands ANSI colours
+	Beat     time.Duration // all delays and pauses are multiples of it; 0 means a second
 
 	// Keep, if set, is called after the summary, while the broker is still up.
 	// The topics are then left on a real cluster, instead of being deleted.
@@ -62,7 +60,6 @@ func Run(ctx context.Context, o Options) (err error) {
 		screen:  &screen{out: o.Out, color: o.Color},
 		cluster: topology.Cluster{Brokers: o.Brokers},
 		beat:    cmp.Or(o.Beat, time.Second),
-		log:     o.Log.Level(zerolog.ErrorLevel),
 	}
 	where := "Kafka at " + strings.Join(o.Brokers, ",")
 	if len(o.Brokers) == 0 {

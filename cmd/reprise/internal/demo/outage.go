@@ -88,7 +88,9 @@ func (o *outage) script(ctx context.Context) error {
 					return err
 				}
 			}
-			if err := sleep(ctx, time.Until(o.began.Add(time.Duration(burst+1)*o.beat/burstsPerBeat))); err != nil {
+			gap := o.beat / burstsPerBeat
+			next := o.began.Add(time.Duration(burst+1) * gap)
+			if err := sleep(ctx, max(time.Until(next), gap*3/4)); err != nil { // Catching up must not skip the outage.
 				return err
 			}
 		}

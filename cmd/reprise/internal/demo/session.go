@@ -26,7 +26,6 @@ type session struct {
 	cluster topology.Cluster
 	suffix  string // makes names unique on a real cluster
 	beat    time.Duration
-	log     zerolog.Logger
 
 	configs     []retry.Config
 	consumers   []*retry.Consumer
@@ -42,7 +41,7 @@ func (s *session) topic() string { return "order-placed" + s.suffix }
 // consume adds a consumer. The topic has one partition, so that nothing passes a
 // failing record merely by being on another.
 func (s *session) consume(cfg retry.Config, h retry.Handler) (*retry.Consumer, error) {
-	cfg.Cluster, cfg.Logger = s.cluster, &s.log
+	cfg.Cluster, cfg.Logger = s.cluster, new(zerolog.Nop()) // The screen tells the same story.
 	cfg.Route.Topic, cfg.Route.Partitions = s.topic(), 1
 	cfg.Route.Group += s.suffix
 	c, err := retry.New(cfg, h)
@@ -77,13 +76,26 @@ func (s *session) run(ctx context.Context, script func(context.Context) error) e
 			select {
 			case <-c.Ready():
 			case <-ctx.Done():
-				return context.Cause(ctx)
+				return s.explain(context.Cause(ctx))
 			}
 		}
 		s.locked(func() { s.began = time.Now() })
-		return script(ctx)
+		return s.explain(script(ctx))
 	})
 	return both.Wait()
+}
+
+// explain adds to a failure what the consumers know of its cause.
+func (s *session) explain(err error) error {
+	if err == nil {
+		return nil
+	}
+	for _, c := range s.consumers {
+		for _, problem := range c.Stats().Problems {
+			err = errors.Join(err, errors.New(problem.String()))
+		}
+	}
+	return err
 }
 
 func (s *session) locked(f func()) {
