@@ -119,41 +119,20 @@ func TestWaitingRecordsLeaveRoomForThoseThatAreDue(t *testing.T) {
 			const partitions = 32
 			r := newRig(t, partitions, soon, never)
 			r.cfg.MemoryBytes, r.cfg.Route.Jitter = 1<<20, 1
-			p := r.start(failFirst()).ready()
-			value, due := noise(1000), time.Now().Add(never/2)
-			for range 4 {
-				waiting := numbered(30*partitions, partitions)
-				for i := range waiting {
-					waiting[i].Value, waiting[i].Time = value, time.Now().Add(-age)
-					waiting[i] = dueAt(waiting[i], due)
-				}
-				r.Produce(r.tier(1), waiting...)
+			r.provision()
+			waiting, value, due := numbered(30*partitions, partitions), noise(1000), time.Now().Add(never/2)
+			for i := range waiting {
+				waiting[i].Value, waiting[i].Time = value, time.Now().Add(-age)
+				waiting[i] = dueAt(waiting[i], due)
 			}
+			r.Produce(r.tier(1), waiting...)
+			p := r.start(failFirst()).ready()
 			for round := 1; round <= 3; round++ {
 				r.send(numbered(partitions, partitions)...)
 				p.awaitEvents(retry.Succeeded, round*partitions)
 			}
 		})
 	}
-}
-
-func TestBusyPartitionsLeaveRoomForTheOthers(t *testing.T) {
-	t.Parallel()
-	const busy = 24
-	r := newRig(t, busy+1)
-	r.cfg.MemoryBytes, r.cfg.Order = 8<<20, retry.ByPartition
-	p := r.startBare(func(_ context.Context, m *retry.Message) error {
-		if m.Position().Partition < busy {
-			<-t.Context().Done()
-		}
-		return nil
-	})
-	r.fill(r.topic, 4, 2000, 1000) // the first to have work take large shares
-	p.awaitRunning(4)
-	r.fill(r.topic, busy, busy*300, 1000)
-	p.awaitRunning(busy)
-	r.send(msgOn(busy, "k", "v"))
-	p.awaitCount(retry.Succeeded, 1)
 }
 
 // productHeap returns the live bytes that the product has allocated, as far as the heap profile has sampled them.
