@@ -34,6 +34,8 @@ Verbs read reprise.yaml, or the file given with -c. The smallest one is:
 		planCommand(),
 		applyCommand(),
 		runCommand(),
+		statusCommand(),
+		consoleCommand(),
 		versionCommand(),
 	)
 	return root
