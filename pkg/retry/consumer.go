@@ -178,7 +178,7 @@ func (e *pipeline) addStats(stats *Stats, now instant) {
 	stats.ForwardErrors += e.forwardErrors
 	stats.CommitErrors += e.commitErrors
 	stats.Running += e.running()
-	stats.MemoryBytes += e.lanes[mainLane].used + e.lanes[retryLane].used + e.unacknowledged + e.strict.indexed
+	stats.MemoryBytes += e.lanes[mainLane].used + e.lanes[retryLane].used + e.strict.indexed
 	own := make([]StageStats, len(e.stages))
 	for i, s := range e.stages {
 		own[i] = s.stats.clone()

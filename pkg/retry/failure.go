@@ -10,8 +10,12 @@ import (
 	"strings"
 
 	"github.com/reprise-kafka/reprise/pkg/internal/batch"
+	"github.com/reprise-kafka/reprise/pkg/internal/clip"
 	"github.com/reprise-kafka/reprise/pkg/internal/envelope"
 )
+
+// longestText bounds an error's text in logs and problems.
+const longestText = 2 << 10
 
 // downType is the error type stored for a Down that proved to be the record's own failure.
 const downType = "retry.Down"
@@ -50,7 +54,7 @@ func (p *policy) judge(f *failure, r record, h history, now instant) {
 			plain.judge(f, r, h, now)
 		}
 	}()
-	f.record, f.text, f.at, f.mark = r, err.Error(), now, markOf(err).kind
+	f.record, f.text, f.at, f.mark = r, clip.Text(err.Error(), longestText), now, markOf(err).kind
 	_, f.timedOut = err.(*timeoutError) //nolint:errorlint // the worker adds it last
 	r.readEnvelope(&f.last)
 	f.next = f.last
@@ -87,7 +91,9 @@ func (f *failure) encode(buffer *batch.Headers, recovererHeaders bool) {
 	f.forward = f.record.rewrap(buffer, &f.next, family, f.at)
 }
 
-func (f *failure) ticket() ticket { return ticket{event: f.event(), text: f.text} }
+func (f *failure) ticket() ticket {
+	return ticket{event: f.event(), text: f.text, origin: f.last.Origin}
+}
 
 // history returns h after a blocking retry for f.
 func (f *failure) history(h history) history {

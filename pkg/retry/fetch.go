@@ -1,6 +1,7 @@
 package retry
 
 import (
+	"slices"
 	"time"
 
 	"github.com/reprise-kafka/reprise/pkg/internal/progress"
@@ -58,8 +59,15 @@ type ask struct {
 
 // mayFetchMore notes that p has used up records or memory.
 func (p *partition) mayFetchMore() {
-	if !p.fetching.pulling && p.fetching.poll == nil || p.lane.starved || p.sparse {
+	if !p.fetching.pulling && p.fetching.poll == nil || p.sparse {
 		p.lane.replan = true
+	}
+	p.e.feedStarved()
+}
+
+func (e *pipeline) feedStarved() {
+	for _, l := range e.lanes {
+		l.replan = l.replan || l.starved
 	}
 }
 
@@ -160,9 +168,13 @@ func (e *pipeline) pull(l *lane, node int32, f *feed, share int) bool {
 	for _, p := range f.behind {
 		slice := max(min(share/2, largestSlice), leastSlice)
 		bytes := max(slice/max(p.fetching.expansion, 1), p.fetching.batchSize)
-		slice = max(slice, bytes)
+		slice = max(slice, bytes*p.fetching.expansion, bytes)
 		if taken > 0 && r.reserved+slice > room {
 			break
+		}
+		if !e.fits(l, slice) {
+			l.starved = true
+			return false
 		}
 		r.add(p, bytes, slice)
 		r.reserved += slice
@@ -177,6 +189,12 @@ func (e *pipeline) pull(l *lane, node int32, f *feed, share int) bool {
 	f.pulls++
 	e.background.Go(func() { e.fetch(r) })
 	return true
+}
+
+// fits reports whether a lane may take more. A batch can be larger than all that is left, so one lane at a time may
+// exceed its limit by one.
+func (e *pipeline) fits(l *lane, bytes int) bool {
+	return l.used+bytes <= l.limit || !slices.ContainsFunc(e.lanes[:], func(l *lane) bool { return l.used > l.limit })
 }
 
 // poll waits at a broker for any of the feed's partitions that have caught up.

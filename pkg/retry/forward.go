@@ -23,6 +23,7 @@ type ticket struct {
 	record  record     // for Consumer.Forward, which has no task to find it in
 	event   Event      // announced by the acknowledgement, if it has an outcome
 	text    string     // of the event's error
+	origin  envelope.Origin
 	then    func(offset int64, now instant)
 	bytes   int
 	stalled bool
@@ -71,7 +72,12 @@ func (t *task) send(topic string, r batch.Record, tk *ticket) {
 	p.forwards++
 	p.forwardBytes += tk.bytes
 	p.e.unacknowledged += tk.bytes
+	p.charge(tk.bytes)
 	p.e.producer.Send(topic, p.source.partition, r, tk)
+	if !t.held && (p.e.cfg.OnEvent == nil || tk.event.Outcome == "") { // the producer has its own copy
+		p.release(t.record.chunk)
+		t.record = record{}
+	}
 }
 
 func (e *pipeline) acknowledged(tickets []*ticket, firstOffset int64) {
@@ -100,8 +106,10 @@ func (p *partition) acknowledged(tk *ticket) {
 	p.forwards--
 	p.forwardBytes -= tk.bytes
 	p.e.unacknowledged -= tk.bytes
+	p.charge(-tk.bytes)
 	if tk.stalled {
-		if p.stalled--; p.stalled == 0 {
+		p.e.stalledBytes -= tk.bytes
+		if p.stalled -= tk.bytes; p.stalled == 0 {
 			p.resolve(ProblemForward)
 		}
 	}
@@ -136,10 +144,11 @@ func (e *pipeline) emit(event Event, r record) {
 	e.cfg.OnEvent(event)
 }
 
-// throttle stops the cursor while forwards fill their part of the memory. A partition with none of its own goes on,
-// so that one whose forwards are stuck holds only itself.
+// throttle stops the cursor while forwards fill their part of the memory. A partition with none of its own goes on
+// until it has one, so that one whose forwards are slow or stuck holds only itself.
 func (p *partition) throttle() bool {
-	if p.forwards == 0 || !p.e.forwardsFull() {
+	e := p.e
+	if !e.forwardsFull() || p.forwards == 0 && e.unacknowledged-e.stalledBytes < e.budget.forwards/2*3 {
 		return false
 	}
 	if !p.throttled {
@@ -151,10 +160,8 @@ func (p *partition) throttle() bool {
 
 func (e *pipeline) forwardsFull() bool { return e.unacknowledged > e.budget.forwards }
 
+// unthrottle has the throttled partitions ask again.
 func (e *pipeline) unthrottle() {
-	if e.forwardsFull() {
-		return
-	}
 	for _, p := range e.throttled {
 		p.throttled = false
 		p.offer()
@@ -174,15 +181,20 @@ func (e *pipeline) stalled(tickets []*ticket, topic string, err error) {
 			e.handOffStalled(tk, cause, fix, patienceFor(err), now)
 			continue
 		}
+		if p.state == dropped {
+			continue
+		}
 		if !tk.stalled {
 			tk.stalled = true
-			p.stalled++
+			p.stalled += tk.bytes
+			e.stalledBytes += tk.bytes
 		}
 		if !reported[p] {
 			reported[p] = true
 			p.report(ProblemForward, tk.task.offset, cause, fix, patienceFor(err), now)
 		}
 	}
+	e.unthrottle()
 	if errors.Is(err, kafka.UnknownTopicOrPartition) {
 		e.repair(now)
 	}

@@ -74,7 +74,7 @@ func (c *Consumer) await(ctx context.Context, event <-chan struct{}) error {
 }
 
 func (e *pipeline) handOffStalled(tk *ticket, cause, fix string, after time.Duration, now instant) {
-	at := positionOf(tk.record.position())
+	at := positionOf(tk.origin)
 	tk.stalled = true
 	e.handOff.raise(e, Problem{
 		Kind: ProblemForward, Topic: at.Topic, Partition: at.Partition, Offset: at.Offset, Cause: cause, Fix: fix,

@@ -87,6 +87,6 @@ func (e *pipeline) logDeadLetter(tk *ticket, now instant) {
 	}
 	e.afterUnlock(func() {
 		e.log.Error().Str("error", tk.text).Int("attempt", tk.event.Attempt).Str("reason", string(tk.event.Reason)).
-			Msgf("%s moved to %s", positionOf(tk.record.envelope().Origin), tk.event.To)
+			Msgf("%s moved to %s", positionOf(tk.origin), tk.event.To)
 	})
 }

@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	tendEvery      = time.Second
-	summarizeEvery = 10 // rounds of tending
+	tendEvery  = time.Second
+	slowRounds = 5 // of tending, between the costlier checks
 )
 
 // run provisions the route, consumes it until ctx ends, and drains it.
@@ -77,7 +77,7 @@ func (c *Consumer) awaitGroups(ctx context.Context, stages []*stage) error {
 		}
 		joins.Go(func() error {
 			select {
-			case err := <-s.joined:
+			case err := <-s.startup:
 				return err
 			case <-ctx.Done():
 				return errStopped
@@ -131,7 +131,8 @@ func (e *pipeline) tend() {
 	for round := 1; sleep(e.ctx, tendEvery); round++ {
 		e.locked(e.inspect)
 		e.watchGrowth()
-		if round%summarizeEvery == 0 {
+		if round%slowRounds == 0 {
+			e.watchTopicIDs()
 			e.journal.summarize()
 		}
 	}

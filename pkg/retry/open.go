@@ -40,6 +40,10 @@ func (s *stage) tryOpen(parts []*partition, fromStart bool) error {
 	if topic.Err != nil {
 		return topic.Err
 	}
+	ids, err := e.client.TopicIDs(e.ctx, s.Topic) // before the commits, which are deleted with a topic
+	if err != nil {
+		return err
+	}
 	own, commits, err := s.lookUpCommits(parts)
 	if err != nil {
 		return err
@@ -55,7 +59,7 @@ func (s *stage) tryOpen(parts []*partition, fromStart bool) error {
 		}
 	}
 	for start, at := range [...]int64{Earliest: wire.Earliest, Latest: wire.Latest} {
-		ids := slices.DeleteFunc(uncommitted[start], func(id int32) bool {
+		led := slices.DeleteFunc(uncommitted[start], func(id int32) bool {
 			_, noLeader := topic.Leader(id)
 			if noLeader != nil {
 				delete(commits, id)
@@ -63,10 +67,10 @@ func (s *stage) tryOpen(parts []*partition, fromStart bool) error {
 			}
 			return noLeader != nil
 		})
-		if len(ids) == 0 {
+		if len(led) == 0 {
 			continue
 		}
-		offsets, listErr := e.client.ListOffsets(e.ctx, s.Topic, ids, at)
+		offsets, listErr := e.client.ListOffsets(e.ctx, s.Topic, led, at)
 		if listErr != nil {
 			return listErr
 		}
@@ -90,7 +94,7 @@ func (s *stage) tryOpen(parts []*partition, fromStart bool) error {
 			continue
 		}
 		e.locked(func(now instant) {
-			s.firstPartitions = first
+			s.firstPartitions, p.topicID = first, ids[s.Topic]
 			p.activate(from, own[p.source.partition], held, now)
 		})
 	}
@@ -157,6 +161,7 @@ func (p *partition) activate(from, committed wire.Commit, held *holdState, now i
 	p.resolve(ProblemFetch)
 	p.startHold(held, now)
 	p.stage.commitSoon()
+	p.stage.checkReady()
 }
 
 // sleep reports whether it slept the whole time.

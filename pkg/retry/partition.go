@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/reprise-kafka/reprise/pkg/internal/batch"
 	"github.com/reprise-kafka/reprise/pkg/internal/progress"
 	"github.com/reprise-kafka/reprise/pkg/internal/wire"
 )
@@ -32,13 +31,15 @@ type partition struct {
 	pausedUntil instant
 	firstSeen   sighting
 
+	topicID  wire.TopicID
 	position int64
 	fetching fetchState
 	used     int  // bytes charged to its lane
 	sparse   bool // some chunk is
 
-	forwards, forwardBytes, stalled int // not yet acknowledged
-	throttled                       bool
+	forwards, forwardBytes int // not yet acknowledged
+	stalled                int // bytes of those that have failed a try
+	throttled              bool
 
 	inherited   []progress.Range // finished by an earlier owner
 	committed   wire.Commit
@@ -71,14 +72,6 @@ func (p *partition) charge(bytes int) {
 	}
 }
 
-// adopt gives a record a chunk of its own, with one reference.
-func (p *partition) adopt(from *source, r batch.Record) record {
-	own := lone(from, r)
-	own.chunk.refs = 1
-	p.charge(own.chunk.size())
-	return own
-}
-
 // release gives up one reference to c.
 func (p *partition) release(c *chunk) {
 	c.refs--
@@ -96,9 +89,8 @@ func (p *partition) release(c *chunk) {
 // with finished neighbours.
 func (p *partition) compact() {
 	for t := range p.open.all() {
-		if old := t.record; old.chunk != nil && old.chunk.sparse {
-			t.record = p.adopt(old.chunk.source, old.chunk.Record(old.index))
-			p.release(old.chunk)
+		if c := t.record.chunk; c != nil && c.sparse && !t.calling { // a call's message would pin the chunk anyway
+			t.detach()
 		}
 	}
 	p.sparse = false
@@ -175,11 +167,13 @@ func (p *partition) drop(now instant) {
 	p.state, p.chunks, p.unannounced = dropped, nil, nil
 	p.cancel()
 	e.unacknowledged -= p.forwardBytes
+	e.stalledBytes -= p.stalled
 	e.unthrottle()
 	p.abandonLines()
 
 	p.lane.partitions = slices.DeleteFunc(p.lane.partitions, func(other *partition) bool { return other == p })
 	p.lane.replan = true
+	e.feedStarved()
 	if p.stage.partitions[p.source.partition] == p {
 		delete(p.stage.partitions, p.source.partition)
 	}

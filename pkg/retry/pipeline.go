@@ -71,6 +71,7 @@ type pipeline struct {
 	watchAt, recheckAt instant // when to look at the streaks, and for work
 
 	unacknowledged int           // bytes of forwards
+	stalledBytes   int           // of those that have failed a try
 	throttled      []*partition  // wait for that to fall
 	scratch        batch.Headers // for encoding a forward
 	strict         strictState

@@ -20,12 +20,13 @@ const clockSlack = time.Minute
 
 // delivery is one partition's part of a response, decoded.
 type delivery struct {
-	chunk     *chunk
-	next, end int64
-	partial   int
-	expansion int
-	err       error
-	malformed bool
+	chunk         *chunk
+	next, end     int64
+	budget        int // what was reserved for it
+	used, partial int // bytes on the wire, of its whole batches and of one that was cut off
+	expansion     int
+	err           error
+	malformed     bool
 }
 
 // fetch makes a request and hands its records to their partitions.
@@ -40,6 +41,9 @@ func (e *pipeline) fetch(r *request) {
 	for i, a := range r.asks {
 		d := &deliveries[i]
 		d.next = r.Partitions[i].Offset
+		if r.reserved > 0 {
+			d.budget = 2 * a.budget
+		}
 		if d.err = err; err != nil {
 			continue
 		}
@@ -53,6 +57,7 @@ func (e *pipeline) fetch(r *request) {
 	defer e.unlock(now)
 	l := r.lane
 	l.replan = true
+	e.feedStarved()
 	if l.used -= r.reserved; r.reserved > 0 {
 		l.feeds[r.node].pulls--
 	} else {
@@ -81,7 +86,7 @@ func (e *pipeline) decode(d *delivery, a ask, answer wire.Fetched, fetched insta
 	c := &chunk{Block: decoded.Block, source: a.part.source, fetched: fetched, refs: 1}
 	size := c.Size()
 	d.chunk, d.next, d.partial, d.err, d.malformed = c, decoded.Next, decoded.Partial, err, err != nil
-	d.expansion = size / len(answer.Data)
+	d.used, d.expansion = decoded.Used, size/len(answer.Data)
 	if decoded.Used > 0 && decoded.Used < len(answer.Data) && decoded.Partial == 0 { // the budget ended it
 		d.expansion = size / decoded.Used
 	}
@@ -121,6 +126,14 @@ func (e *pipeline) admit(c *chunk, i int, delay time.Duration) bool {
 // receive takes the answer to a fetch from p's position.
 func (p *partition) receive(d *delivery, now instant) {
 	f := &p.fetching
+	if p.pausedUntil.sub(now) > fetchLead { // it left the fetch set while this request was under way
+		f.behind = f.behind || d.next > p.position
+		return
+	}
+	if d.next > p.position && d.chunk.size() > d.budget && !p.e.fits(p.lane, d.chunk.size()) {
+		f.poll, f.behind, f.batchSize, f.expansion = nil, true, d.used, d.expansion // fetch it again when there is room
+		return
+	}
 	if d.next > p.position {
 		p.position, f.poll, f.expansion = d.next, nil, d.expansion
 		if d.chunk.Len() > 0 {
@@ -171,12 +184,8 @@ func (p *partition) fetchFailed(err error, now instant) {
 		return
 	}
 	l.refreshing = true
-	var topics []string
-	for _, s := range e.stages {
-		topics = append(topics, s.Topic)
-	}
 	e.background.Go(func() {
-		_, _ = e.client.Metadata(e.ctx, slices.Compact(topics)...) // the next fetch reports what is wrong
+		_, _ = e.client.Metadata(e.ctx, e.topics()...) // the next fetch reports what is wrong
 		e.locked(func(instant) { l.refreshing = false })
 	})
 }
@@ -189,33 +198,4 @@ func readFix(topic string, err error) string {
 		return "create " + topic
 	}
 	return "check the brokers; reading resumes by itself"
-}
-
-// relocate finds a new position for a partition whose log does not have the old one.
-func (p *partition) relocate(position int64) {
-	e, id := p.e, p.source.partition
-	starts, err := e.client.ListOffsets(p.ctx, p.source.topic, []int32{id}, wire.Earliest)
-	e.locked(func(now instant) {
-		p.fetching.pulling, p.lane.replan = false, true
-		switch start := starts[id]; {
-		case p.state != active || p.position != position:
-		case err != nil:
-			p.fetchFailed(err, now)
-		case start > position:
-			p.position, p.fetching.behind = start, true
-			p.stage.stats.Expired += uint64(start - position)
-			p.stage.commitSoon()
-			e.afterUnlock(func() {
-				e.log.Error().Int64("offsets", start-position).Msgf(
-					"%s-%d@%d to %d were deleted before they were read; lengthen the topic's retention",
-					p.source.topic, id, position, start-1)
-			})
-		default:
-			e.afterUnlock(func() {
-				e.log.Warn().Msgf("%s-%d ends before offset %d, so it was cut short or made again; reading it from its start",
-					p.source.topic, id, position)
-			})
-			p.stage.reopen([]*partition{p}, true, now)
-		}
-	})
 }

@@ -18,6 +18,9 @@ const (
 	// watchEvery is how long a streak may stay in one call before the records behind it are given to other workers.
 	watchEvery = time.Millisecond
 
+	// fewRecords in a chunk are not worth copying out of it.
+	fewRecords = 8
+
 	wasSplit = -1
 )
 
@@ -79,10 +82,14 @@ func (r *run) newContext(e *pipeline, c *callContext) {
 func (r *run) track(t *task) {
 	r.tasks = append(r.tasks, t)
 	t.part.running++
+	t.calling = true
 	if t.line != nil {
 		t.line.calling = true
 	}
 	if r.chunk == nil {
+		if t.part.stride < 2 && t.record.chunk.Len() > fewRecords { // the call is likely to be slow
+			t.detach()
+		}
 		if r.inputs == nil {
 			r.inputs = r.oneInput[:0]
 		}
@@ -93,7 +100,7 @@ func (r *run) track(t *task) {
 func (p *partition) startStreak(n int, now instant) *run {
 	e := p.e
 	r := &run{lane: p.lane, part: p, span: span{p.chunks[0], p.cursor, p.cursor + n}, watched: wasSplit}
-	r.tasks, r.posts = r.oneTask[:0], !e.cfg.Breaker && p.hold == nil
+	r.tasks, r.posts = r.oneTask[:0], !e.cfg.Breaker && p.hold == nil && !e.forwardsFull()
 	r.at.Store(int64(p.cursor))
 	p.streak, e.streaks = r, append(e.streaks, r)
 	if e.watchAt == 0 {

@@ -31,6 +31,7 @@ func (w *worker) settle(now instant) {
 		if p.running--; p.state != active {
 			e.settled.Broadcast()
 		}
+		t.calling, p.sparse = false, p.sparse || t.record.chunk.sparse
 		if t.line != nil {
 			t.line.calling = false
 		}

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/segmentio/kafka-go"
@@ -28,13 +26,14 @@ type stage struct {
 	lane   *lane
 	member *group.Member
 
-	joined     chan error    // gets the result of joining for the first time
+	startup    chan error    // gets how it ended
 	progressed chan struct{} // there is something to commit
 	committing chan struct{} // held from reading the offsets until they are stored
 
 	// Guarded by the pipeline's lock.
 	partitions      map[int32]*partition
 	lines           map[int32]map[string]*line // outlive a partition, as a call that ignores its context may
+	joined          bool
 	dirty           bool
 	verifying       bool
 	firstPartitions int // the topic's count when a group that starts at Latest first ran
@@ -46,7 +45,7 @@ type stage struct {
 func (e *pipeline) newStage(of topology.Stage) *stage {
 	s := &stage{
 		Stage: of, e: e, lane: e.lanes[retryLane], stats: newStageStats(of.Topic),
-		joined: make(chan error, 1), progressed: make(chan struct{}, 1), committing: make(chan struct{}, 1),
+		startup: make(chan error, 1), progressed: make(chan struct{}, 1), committing: make(chan struct{}, 1),
 		partitions: map[int32]*partition{}, lines: map[int32]map[string]*line{},
 	}
 	if of.Kind == topology.Main {
@@ -94,8 +93,8 @@ func (s *stage) own(ids []int32, fromStart bool) {
 	s.e.background.Go(func() { s.open(parts, fromStart) })
 }
 
-// reopen begins afresh with partitions whose state no longer fits their topic.
-func (s *stage) reopen(parts []*partition, fromStart bool, now instant) {
+// reopen begins afresh with partitions whose state no longer fits their topic, and reports whether any was active.
+func (s *stage) reopen(parts []*partition, fromStart bool, now instant) bool {
 	var ids []int32
 	for _, p := range parts {
 		if p.state == active {
@@ -107,24 +106,7 @@ func (s *stage) reopen(parts []*partition, fromStart bool, now instant) {
 		s.e.sweep()
 		s.own(ids, fromStart)
 	}
-}
-
-// verify finds out whether the topic is gone. If so, positions in it mean nothing once it is made again.
-func (s *stage) verify() {
-	if s.verifying {
-		return
-	}
-	s.verifying = true
-	s.e.background.Go(func() {
-		topics, err := s.e.client.Metadata(s.e.ctx, s.Topic)
-		s.e.locked(func(now instant) {
-			s.verifying = false
-			if err == nil && errors.Is(topics[s.Topic].Err, kafka.UnknownTopicOrPartition) {
-				s.reopen(slices.Collect(maps.Values(s.partitions)), false, now)
-				s.e.repair(now)
-			}
-		})
-	})
+	return len(ids) > 0
 }
 
 // revoked drains the partitions: running calls finish or are cancelled, forwards are flushed and progress is committed.
@@ -204,21 +186,38 @@ func (s *stage) health(err error) {
 	s.e.locked(func(now instant) {
 		if err == nil {
 			s.membership.clear(s.e)
+			s.joined = true
+			s.checkReady()
 			return
 		}
 		s.report(&s.membership, "cannot join group", err, now)
 		if errors.Is(err, kafka.UnknownTopicOrPartition) && !s.Retired {
 			s.e.repair(now)
 		}
-	})
-	if err != nil {
-		if patienceFor(err) > 0 {
-			return
+		if patienceFor(err) == 0 {
+			s.endStartup(fmt.Errorf("cannot join group %s: %w; %s", s.Group, err, s.groupFix(err)))
 		}
-		err = fmt.Errorf("cannot join group %s: %w; %s", s.Group, err, s.groupFix(err))
+	})
+}
+
+// checkReady ends the stage's startup once it has joined and, where that depends on the moment, knows where to begin.
+func (s *stage) checkReady() {
+	if !s.joined {
+		return
 	}
+	if s.Kind == topology.Main && s.e.cfg.Start == Latest {
+		for _, p := range s.partitions {
+			if p.state == opening {
+				return
+			}
+		}
+	}
+	s.endStartup(nil)
+}
+
+func (s *stage) endStartup(err error) {
 	select {
-	case s.joined <- err:
+	case s.startup <- err:
 	default:
 	}
 }

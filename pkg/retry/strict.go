@@ -27,12 +27,15 @@ type holdState struct {
 	partitions int // the main topic's count when the blocked keys were read
 	size       int // the index's, as counted in the pipeline's total
 
-	cache   map[int64]record               // entries by offset
-	cached  int                            // their bytes
-	taken   int                            // bytes of the entries that are tasks
-	tasks   int                            // their number
-	wanted  queue.Heap[int64, *hold.Queue] // due, and wait for their first entry to be read
-	reading bool
+	cache  map[int64]batch.Record // entries as they were written, by offset
+	cached int                    // their bytes
+	block  *batch.Block           // the latest read
+	tasks  int                    // entries that have been taken up
+	taken  int                    // their bytes
+
+	wanted      queue.Heap[int64, *hold.Queue] // due, and wait for their first entry to be read
+	reading     bool
+	yieldsUntil instant
 }
 
 func (p *partition) blocksKeys() bool { return p.hold != nil && p.hold.Keys() > 0 }
@@ -59,7 +62,7 @@ func (t *task) block(tk *ticket, f *failure, now instant) {
 	q := p.hold.Queue(key)
 	q.Due = max(q.Due, f.next.Due)
 	tk.event.To = p.hold.source.topic
-	t.store(f.forward, tk, now)
+	t.store(f.forward, tk)
 	for l := t.line; l.waiting.Len() > 0 && l.waiting.Front().follow(now); {
 		l.waiting.Pop()
 	}
@@ -78,21 +81,18 @@ func (t *task) follow(now instant) bool {
 		return true
 	}
 	t.entry = p.hold.Append(q.Key, first.Origin, now.millis())
-	t.store(t.record.rewrap(&p.e.scratch, &first, envelope.Retry, now), &ticket{}, now)
+	t.store(t.record.rewrap(&p.e.scratch, &first, envelope.Retry, now), &ticket{})
 	return true
 }
 
 // store writes t's entry. Once that is acknowledged, t is finished and the entry can be taken up in its turn.
-func (t *task) store(r batch.Record, tk *ticket, now instant) {
+func (t *task) store(r batch.Record, tk *ticket) {
 	p, h := t.part, t.part.hold
 	p.countHold()
 	stored := hold.Put(t.entry, r)
-	soon := atMillis(h.Queue(t.entry.Key).Due).sub(now) < keepFor
 	tk.then = func(offset int64, now instant) {
 		stored.Offset = offset
-		if _, r, _, err := hold.Parse(stored); err == nil && soon && h.cached+h.taken < p.holdMemory()/2 {
-			h.keep(r)
-		}
+		p.cache(stored, now)
 		t.stored(offset, now)
 	}
 	t.send(h.source.topic, stored, tk)
@@ -126,7 +126,7 @@ func (t *task) unhold(event Event, now instant) {
 // takeUp makes a task of a key's first entry, as soon as that is stored, due and in memory.
 func (p *partition) takeUp(q *hold.Queue, now instant) {
 	h := p.hold
-	id, offset := q.First()
+	_, offset := q.First()
 	if q.Busy || offset == hold.Unstored || p.state != active {
 		return
 	}
@@ -139,24 +139,32 @@ func (p *partition) takeUp(q *hold.Queue, now instant) {
 		})
 		return
 	}
-	r, ok := h.cache[offset]
-	if !ok {
+	if !p.enterFirst(q, now) {
 		h.wanted.Push(offset, q)
 		p.readHold()
-		return
 	}
-	delete(h.cache, offset)
-	h.cached -= r.chunk.size()
-	h.taken += r.chunk.size()
+}
+
+// enterFirst makes a task of a key's first entry, and reports false if that is not in memory.
+func (p *partition) enterFirst(q *hold.Queue, now instant) bool {
+	h := p.hold
+	id, offset := q.First()
+	r, ok := p.entryAt(offset, id)
+	if !ok {
+		return false
+	}
+	t := &task{part: p, record: lone(h.source, r), offset: id.Seq, due: atMillis(q.Due), held: true, entry: id}
+	h.taken += t.record.chunk.size()
 	h.tasks++
-	t := &task{part: p, record: r, offset: r.envelope().Origin.Offset, due: due, held: true, entry: id}
 	t.enter(now)
+	return true
 }
 
 func (p *partition) releaseHeld(t *task) {
 	p.hold.taken -= t.record.chunk.size()
 	p.hold.tasks--
 	p.readHold()
+	p.mayFetchMore()
 	p.stage.commitSoon()
 }
 
@@ -168,7 +176,11 @@ func (p *partition) countHold() {
 	if p.hold.size = size; wasFull && !e.indexFull() {
 		e.offerMain()
 	}
+	if e.strict.indexed+e.strict.cached > e.budget.holdIndex && p.hold.cached > 0 {
+		p.emptyCache()
+	}
 	if size == 0 {
+		p.hold.block = nil
 		p.offer()
 	}
 }
@@ -187,7 +199,7 @@ func (p *partition) holdAdmits(now instant) bool {
 	switch {
 	case p.hold == nil:
 		return true
-	case e.strict.growing():
+	case e.strict.growing(), p.yields(now):
 		return false
 	case e.indexFull() && p.blocksKeys():
 		p.report(ProblemOrder, p.frontier(), "the index of blocked keys fills its half of MemoryBytes",
@@ -218,7 +230,7 @@ func (p *partition) loadHold(from progress.Progress, partitions int) (*holdState
 		partitions = from.Partitions
 	}
 	return &holdState{
-		Index: index, partitions: partitions, cache: map[int64]record{},
+		Index: index, partitions: partitions, cache: map[int64]batch.Record{},
 		source: &source{kind: topology.Hold, topic: topic, partition: id, group: p.source.group},
 	}, nil
 }
@@ -235,7 +247,8 @@ func (p *partition) startHold(h *holdState, now instant) {
 
 func (p *partition) dropHold() {
 	if p.hold != nil {
-		p.hold.Index, p.hold.cache, p.hold.cached = &hold.Index{}, nil, 0
+		p.hold.Index = &hold.Index{}
+		p.emptyCache()
 		p.countHold()
 	}
 }

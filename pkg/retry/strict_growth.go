@@ -19,8 +19,8 @@ import (
 // partition. Each commit therefore says under which partition count its keys were blocked, and no partition of the main
 // topic is read until every older hold has emptied.
 type strictState struct {
-	topic   string // "" if there is none
-	indexed int    // bytes in all indexes
+	topic           string // "" if there is none
+	indexed, cached int    // bytes in all indexes and caches
 	// The main topic's partition count, and the highest under which no keys are known to be left behind.
 	partitions, cleared int
 }

@@ -3,36 +3,76 @@ package retry
 import (
 	"errors"
 	"fmt"
+	"sort"
 	"time"
 
 	"github.com/reprise-kafka/reprise/pkg/internal/batch"
 	"github.com/reprise-kafka/reprise/pkg/internal/hold"
 )
 
-// holdMemory returns how much memory the contents of p's entries may take.
+const (
+	cacheOverhead = 192 // bytes for each entry
+
+	// While the hold topic is being read back, a main partition waits, for all but the last fifth of each period.
+	// Otherwise it would add to the blocked keys faster than they can be worked off.
+	yieldPeriod = 50 * time.Millisecond
+)
+
+// holdMemory returns how much memory the entries that p has read back or taken up may have.
 func (p *partition) holdMemory() int {
-	return max(p.e.budget.holdCache/max(1, len(p.lane.partitions)), 2*leastSlice)
+	return max(p.e.budget.holdReads/max(1, len(p.lane.partitions)), 2*leastSlice)
 }
 
-// keep caches an entry's record.
-func (h *holdState) keep(r batch.Record) {
-	if _, ok := h.cache[r.Offset]; !ok {
-		own := lone(h.source, r)
-		h.cache[r.Offset] = own
-		h.cached += own.chunk.size()
+// cache keeps an entry that has just been written, if it will be needed soon and the index can spare the memory.
+func (p *partition) cache(stored batch.Record, now instant) {
+	e, h := p.e, p.hold
+	id, r, _, err := hold.Parse(stored)
+	size := cachedSize(r)
+	if err == nil && atMillis(h.Queue(id.Key).Due).sub(now) < keepFor &&
+		e.strict.cached+size < min(e.budget.holdIndex/2, e.budget.holdIndex-e.strict.indexed) {
+		h.cache[r.Offset] = r
+		h.cached += size
+		e.strict.cached += size
 	}
+}
+
+func cachedSize(r batch.Record) int {
+	return len(r.Key) + len(r.Value) + len(r.Headers.Bytes) + cacheOverhead
+}
+
+func (p *partition) emptyCache() {
+	p.e.strict.cached -= p.hold.cached
+	p.hold.cache, p.hold.cached = map[int64]batch.Record{}, 0
+}
+
+// entryAt returns the record of an entry, if it is in the cache or in the latest read.
+func (p *partition) entryAt(offset int64, id hold.ID) (batch.Record, bool) {
+	h := p.hold
+	if r, ok := h.cache[offset]; ok {
+		delete(h.cache, offset)
+		h.cached -= cachedSize(r)
+		p.e.strict.cached -= cachedSize(r)
+		return r, true
+	}
+	if b := h.block; b != nil {
+		if i := sort.Search(b.Len(), func(i int) bool { return b.Offset(i) >= offset }); i < b.Len() && b.Offset(i) == offset {
+			found, r, live, err := hold.Parse(b.Record(i))
+			return r, err == nil && live && found == id
+		}
+	}
+	return batch.Record{}, false
 }
 
 // readHold starts to read the hold topic from the first entry that is wanted, if memory allows.
 func (p *partition) readHold() {
 	h, limit := p.hold, p.holdMemory()
-	if h.reading || h.wanted.Len() == 0 || h.taken > limit/4 || p.state != active {
+	if h.reading || h.wanted.Len() == 0 || h.taken > limit/2 || p.state != active {
 		return
 	}
 	h.reading = true
 	from := h.wanted.Lowest()
 	p.e.background.Go(func() {
-		block, next, err := hold.Read(p.ctx, p.e.client, h.source.topic, h.source.partition, from, min(limit/8, largestSlice))
+		block, next, err := hold.Read(p.ctx, p.e.client, h.source.topic, h.source.partition, from, min(limit/4, largestSlice))
 		p.e.locked(func(now instant) {
 			if p.state != active {
 				return
@@ -44,6 +84,7 @@ func (p *partition) readHold() {
 			resume := func(instant) {
 				h.reading = false
 				p.readHold()
+				p.offer()
 			}
 			switch {
 			case err == nil:
@@ -59,30 +100,36 @@ func (p *partition) readHold() {
 	})
 }
 
-// receiveHold caches the entries in [from, next) whose keys are due, and takes up those that were wanted.
+// receiveHold takes up the wanted entries in [from, next).
 func (p *partition) receiveHold(block *batch.Block, from, next int64, now instant) error {
 	h := p.hold
-	if h.cached > p.holdMemory()/2 {
-		clear(h.cache)
-		h.cached = 0
-	}
-	for i := range block.Len() {
-		id, r, live, err := hold.Parse(block.Record(i))
-		if err == nil && live && h.Current(id, r.Offset) && atMillis(h.Queue(id.Key).Due) <= now {
-			h.keep(r)
-		}
-	}
-	var served []*hold.Queue // with any from before from, which go back into the heap
+	h.block = block
+	var earlier []*hold.Queue // wanted since the read began
 	for h.wanted.Len() > 0 && h.wanted.Lowest() < next {
-		offset, q := h.wanted.Lowest(), h.wanted.Pop()
-		if _, ok := h.cache[offset]; !ok && offset >= from {
+		q := h.wanted.Pop()
+		switch _, offset := q.First(); {
+		case offset < from:
+			earlier = append(earlier, q)
+		case !p.enterFirst(q, now):
 			return hold.ErrGone
 		}
-		served = append(served, q)
 	}
-	for _, q := range served {
-		q.Busy = false
-		p.takeUp(q, now)
+	for _, q := range earlier {
+		_, offset := q.First()
+		h.wanted.Push(offset, q)
 	}
 	return nil
+}
+
+// yields reports whether the cursor waits for the hold topic to be read.
+func (p *partition) yields(now instant) bool {
+	turn := now - now%instant(yieldPeriod) + instant(yieldPeriod)/5*4
+	if !p.hold.reading || now >= turn {
+		return false
+	}
+	if p.hold.yieldsUntil != turn {
+		p.hold.yieldsUntil = turn
+		p.e.at(turn, p, func(instant) { p.offer() })
+	}
+	return true
 }

@@ -12,6 +12,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/reprise-kafka/reprise/topology"
@@ -31,6 +32,8 @@ type limits struct {
 // Client is safe for concurrent use. It holds one connection for each request in flight, keeps them
 // for a minute afterwards, and sends nothing unasked.
 type Client struct {
+	hasTopicIDs atomic.Bool
+
 	cluster topology.Cluster
 	limits  limits
 	life    context.Context // ends at Close

@@ -146,3 +146,18 @@ func FuzzReadProduce(f *testing.F) {
 		}
 	})
 }
+
+func FuzzReadTopicIDs(f *testing.F) {
+	f.Add((&kmsg.MetadataResponse{
+		Version: idsVersion, Brokers: []kmsg.MetadataResponseBroker{{Host: "h"}},
+		Topics: []kmsg.MetadataResponseTopic{{Topic: new("a"), TopicID: [16]byte{1}, Partitions: []kmsg.MetadataResponseTopicPartition{{ISR: []int32{1}}}}},
+	}).AppendTo(nil))
+	f.Fuzz(func(t *testing.T, body []byte) {
+		ids, err := readTopicIDs(flexible{readerOf(append([]byte{0}, body...))})
+		if theirs := (kmsg.MetadataResponse{Version: idsVersion}); err == nil && len(ids) == 1 && theirs.ReadFrom(body) == nil && len(theirs.Topics) == 1 {
+			if topic := theirs.Topics[0]; topic.Topic != nil && ids[*topic.Topic] != topic.TopicID {
+				t.Fatalf("got %x, and franz-go disagrees", ids)
+			}
+		}
+	})
+}
