@@ -17,6 +17,7 @@ import (
 	"log"
 	"os"
 	"os/signal"
+	"runtime"
 	"strings"
 	"syscall"
 	"time"
@@ -71,7 +72,7 @@ func calibrate() int {
 	best := time.Hour
 	for range 50 {
 		start := time.Now()
-		probe.Spin(rounds)
+		runtime.KeepAlive(probe.Spin(rounds))
 		best = min(best, time.Since(start))
 	}
 	return int(rounds * time.Millisecond / best)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -116,16 +117,16 @@ func (o *outage) row(flow retry.Flow) {
 	if o.down.Load() {
 		gateway = o.screen.cell(red, 7, "down")
 	}
-	var counts string
+	var counts strings.Builder
 	for _, sh := range o.shops {
 		dead := sh.outcomes[retry.DeadLettered]
-		counts += fmt.Sprintf("%4d  %12d  %s   ", sh.paid.Load(), sh.failed.Load(), o.screen.paint(alarm(dead), fmt.Sprintf("%4d", dead)))
+		fmt.Fprintf(&counts, "%4d  %12d  %s   ", sh.paid.Load(), sh.failed.Load(), o.screen.paint(alarm(dead), fmt.Sprintf("%4d", dead)))
 	}
 	state := yellow
 	if flow == retry.Flowing {
 		state = plain
 	}
-	o.screen.line("  %s  %s  %s%s", o.screen.paint(faint, o.clock()), gateway, counts, o.screen.paint(state, string(flow)))
+	o.screen.line("  %s  %s  %s%s", o.screen.paint(faint, o.clock()), gateway, &counts, o.screen.paint(state, string(flow)))
 }
 
 func (o *outage) summarize() {
