@@ -167,7 +167,7 @@ func TestTheHeapFollowsTheSetting(t *testing.T) {
 		}
 		return nil
 	})
-	p.ready().awaitRunning(32)
+	p.ready().awaitRunning(partitions)
 	r.awaitCommit(r.cfg.Route.Tiers()[0], partitions-1, 0)
 	atMost(t, "heap growth", productHeap()-before, r.cfg.MemoryBytes+fillBatch)
 }
