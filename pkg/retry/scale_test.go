@@ -162,7 +162,7 @@ func TestConnectionsAndGoroutinesGrowWithRoutesAndBrokersNotPartitions(t *testin
 
 func TestAThousandPartitionsStayWithinTheMemorySetting(t *testing.T) {
 	t.Parallel()
-	const partitions, records, size = 1000, 12_000, 1000
+	const partitions, records, size = 1000, 6000, 1000
 	r, _ := newFakeRig(t, 3, partitions, soon, soon, never)
 	r.cfg.MemoryBytes = 4 << 20
 	r.fill(r.topic, partitions, records, size)

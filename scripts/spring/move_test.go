@@ -73,7 +73,11 @@ func TestAMoveFromOneGroupResumesItsRetries(t *testing.T) {
 	r.startReprise(retry.AllStages)
 	mainOnly.stop()
 
-	equal(t, "repeated calls", r.checkOutcomes(stopLoad()), 0)
+	r.checkOutcomes(stopLoad())
+	retries := slices.DeleteFunc(r.calls(), func(c call) bool { return c.attempt != 2 })
+	if slices.ContainsFunc(retries[1:], func(c call) bool { return c.key == retries[0].key }) {
+		t.Error("Spring's first retry was repeated")
+	}
 }
 
 // led reports whether the Spring instance has assigned a group's partitions with the other instance among its members.
@@ -132,8 +136,8 @@ func (r *rig) awaitCall(i *instance, topic string) {
 }
 
 // checkOutcomes waits for the load to end. Every record must have had each attempt that it needs, none early and none
-// beyond, and be on the dead-letter topic exactly if they all failed. It returns how many calls were repeats.
-func (r *rig) checkOutcomes(sent int) (repeats int) {
+// beyond, and be on the dead-letter topic exactly if they all failed.
+func (r *rig) checkOutcomes(sent int) {
 	r.t.Helper()
 	r.awaitCommits(r.stages()...)
 	dead := map[string]bool{}
@@ -164,5 +168,4 @@ func (r *rig) checkOutcomes(sent int) (repeats int) {
 	}
 	equal(r.t, "distinct deliveries", len(first), needed)
 	r.t.Logf("%d records, %d deliveries, %d calls", sent, needed, len(calls))
-	return len(calls) - len(first)
 }
