@@ -31,7 +31,7 @@ type Config struct {
 	// Batch limits the batches of a BatchHandler. It must be zero for a Handler.
 	Batch Batch
 
-	// RetryOn, if set, is an allow list: other errors are permanent.
+	// RetryOn, if set, is an allow list: other errors are permanent, ErrTimeout and ErrPanic too.
 	RetryOn Matcher
 	// NoRetryOn, if set, is a deny list: these errors are permanent.
 	NoRetryOn Matcher
@@ -47,8 +47,8 @@ type Config struct {
 	// of its retry topics. Both are always read.
 	RecovererHeaders bool
 
-	// RateLimit is the most records a second that this process passes to the handler, retries included. Default: no
-	// limit.
+	// RateLimit is the most records a second that this process passes to the handler, retries included. No batch is
+	// larger than that, and DeadLetterHandler is not counted. Default: no limit.
 	RateLimit float64
 	// Breaker treats a run of failures across many keys as if the handler had returned Down.
 	Breaker bool

@@ -27,6 +27,15 @@ func Run(ctx context.Context, cfg Config, h Handler) error {
 	return c.Run(ctx)
 }
 
+// RunBatch is [Run] for a handler that takes batches, within the limits of [Config.Batch].
+func RunBatch(ctx context.Context, cfg Config, h BatchHandler) error {
+	c, err := NewBatch(cfg, h)
+	if err != nil {
+		return err
+	}
+	return c.Run(ctx)
+}
+
 // Consumer is a route with its handler, for programs that need more than [Run]. Its methods are safe for concurrent
 // use.
 type Consumer struct {
@@ -127,10 +136,11 @@ func validateTogether(consumers []*Consumer, routes []topology.Route, cluster to
 	return topology.ValidateRoutes(routes...)
 }
 
-// Ready is closed once the topics exist and every stage has joined its group.
+// Ready is closed once the topics exist and every stage has joined its group. It stays open if Run fails.
 func (c *Consumer) Ready() <-chan struct{} { return c.ready }
 
-// Pause starts no more handler calls until [Consumer.Resume]. Running calls go on, and the partitions stay owned.
+// Pause starts no more handler calls until [Consumer.Resume]. Running calls and the dead-letter handler go on,
+// and the partitions stay owned.
 func (c *Consumer) Pause() { c.setPaused(true) }
 
 // Resume undoes [Consumer.Pause].

@@ -26,6 +26,9 @@ type sighting struct {
 
 // offer puts the partition in line for a worker, if it has records at its cursor.
 func (p *partition) offer() {
+	if p.fetching.evicted {
+		p.fetching.evicted, p.lane.replan = false, true
+	}
 	if !p.offered && p.streak == nil && p.state == active && len(p.chunks) > 0 {
 		p.offered = true
 		p.lane.cursors.Push(p)
@@ -42,7 +45,7 @@ func (p *partition) cursorOpen(now instant) bool {
 			return false
 		}
 	}
-	return p.recordable(1) && !p.throttle() && p.holdAdmits(now) && !p.pause(now)
+	return p.recordable(1) && !p.throttle() && p.holdAdmits(now) && !p.pause(now) && p.mayWait(now)
 }
 
 // recordable reports whether a commit could still say which records are finished if n more passed the cursor.

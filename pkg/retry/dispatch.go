@@ -15,8 +15,8 @@ func (e *pipeline) mayDispatch(now instant) bool {
 		return false
 	}
 	if e.limiter != nil {
-		if tokens := e.limiter.TokensAt(now.time()); tokens < 1 {
-			e.recheck(now.add(time.Duration(math.Ceil(min((1-tokens)/e.cfg.RateLimit, 3600) * 1e9))))
+		if lack := float64(e.width) - e.limiter.TokensAt(now.time()); lack > 0 {
+			e.recheck(now.add(time.Duration(math.Ceil(min(lack/e.cfg.RateLimit, 3600) * 1e9))))
 			return false
 		}
 	}
@@ -115,10 +115,10 @@ func (e *pipeline) form(l *lane, t *task, now instant) {
 		return
 	}
 	if len(l.forming) == 0 {
-		l.formingAt = now
+		l.formingAt, l.urgent = now, false
 	}
 	l.forming = append(l.forming, t)
-	if t.line != nil && e.width > 1 && e.keysShareCalls() {
+	if t.line != nil && e.width > 1 {
 		t.line.forming = true
 		e.joinBatch(l, t.line, now)
 	}
@@ -126,6 +126,10 @@ func (e *pipeline) form(l *lane, t *task, now instant) {
 
 // joinBatch moves those who wait in a line into the batch that has their key.
 func (e *pipeline) joinBatch(l *lane, from *line, now instant) {
+	if !e.keysShareCalls() {
+		l.urgent = l.urgent || from.waiting.Len() > 0
+		return
+	}
 	for len(l.forming) < e.width && from.waiting.Len() > 0 && from.waiting.Front().due <= now {
 		t := from.waiting.Pop()
 		t.line = from
@@ -140,12 +144,12 @@ func (e *pipeline) keysShareCalls() bool {
 	return e.cfg.Order == ByPartition || e.cfg.Order == ByKey && len(e.cfg.Route.InPlace) == 0 && e.strict.topic == ""
 }
 
-// formed reports whether the lane's next call is full or has waited long enough. If not yet, it sets the timer.
+// formed reports whether the lane's next call is full, cannot grow, or has waited long enough. If not yet, it sets the timer.
 func (e *pipeline) formed(l *lane, now instant) bool {
 	if len(l.forming) == 0 {
 		return false
 	}
-	if until := l.formingAt.add(e.cfg.Batch.Wait); len(l.forming) < e.width && until > now {
+	if until := l.formingAt.add(e.cfg.Batch.Wait); len(l.forming) < e.width && until > now && !l.urgent && !l.starved {
 		e.recheck(until)
 		return false
 	}

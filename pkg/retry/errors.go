@@ -6,6 +6,13 @@ import (
 	"time"
 )
 
+// ErrTimeout and ErrPanic match the failure of a call that ran out of time or panicked. Both are ordinary failures, so
+// an allow list in [Config.RetryOn] must name them if they are to be retried.
+var (
+	ErrTimeout = errors.New("the handler timed out")
+	ErrPanic   = errors.New("the handler panicked")
+)
+
 // Permanent marks err as one that no retry can mend: the record is dead-lettered now. Nil stays nil.
 //
 // Permanent, [After], [Postpone] and [Down] keep err's text, and are found however they are wrapped. Where one wraps
@@ -16,8 +23,8 @@ func Permanent(err error) error { return mark(err, markPermanent, 0) }
 // lengthen the route's delay. Beyond 30 days the record is dead-lettered. Nil stays nil.
 func After(d time.Duration, err error) error { return mark(err, markAfter, d) }
 
-// Postpone says that the record cannot be handled yet, through no fault of its own. It comes back after d (at least
-// 10 ms, at most 30 days) with no attempt spent, and is never dead-lettered for this. Nil stays nil.
+// Postpone says that the record cannot be handled yet, through no fault of its own. It comes back no sooner than d
+// (at most 30 days) with no attempt spent, and is never dead-lettered for this. Nil stays nil.
 func Postpone(d time.Duration, err error) error { return mark(err, markPostpone, d) }
 
 // Down says that a dependency is down, so that any record would fail. The route holds, spends no attempts, and probes

@@ -125,7 +125,8 @@ type panicError struct{ value, stack string }
 // newPanicError must be called while the stack that panicked is still there.
 func newPanicError(value string) error { return &panicError{value, string(debug.Stack())} }
 
-func (e *panicError) Error() string { return "panic: " + e.value }
+func (e *panicError) Error() string      { return "panic: " + e.value }
+func (*panicError) Is(target error) bool { return target == ErrPanic }
 
 // timeoutError is what a call returned after its time was up.
 type timeoutError struct {
@@ -137,4 +138,5 @@ func (e *timeoutError) Error() string {
 	return "timed out after " + e.after.String() + ": " + e.error.Error()
 }
 
-func (e *timeoutError) Unwrap() error { return e.error }
+func (e *timeoutError) Unwrap() error      { return e.error }
+func (*timeoutError) Is(target error) bool { return target == ErrTimeout }

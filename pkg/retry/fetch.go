@@ -1,7 +1,6 @@
 package retry
 
 import (
-	"slices"
 	"time"
 
 	"github.com/reprise-kafka/reprise/pkg/internal/progress"
@@ -26,6 +25,7 @@ type fetchState struct {
 	behind           bool
 	pulling          bool
 	poll             *request // the newest that covers its position
+	evicted          bool     // it is not fetched until its cursor may move
 	notBefore        instant
 	batchSize        int // of a batch that did not fit its last slice
 	expansion        int // how many times larger its records were in memory than on the wire
@@ -63,12 +63,6 @@ func (p *partition) mayFetchMore() {
 		p.lane.replan = true
 	}
 	p.e.feedStarved()
-}
-
-func (e *pipeline) feedStarved() {
-	for _, l := range e.lanes {
-		l.replan = l.replan || l.starved
-	}
 }
 
 // fetchAfter keeps p out of the fetch set until t.
@@ -131,15 +125,18 @@ func (e *pipeline) planFetches(l *lane, now instant) {
 		clear(f.caughtUp)
 		f.behind, f.caughtUp, f.uncovered = f.behind[:0], f.caughtUp[:0], false
 	}
+	if l.starved {
+		e.evictSoon(l, now)
+	}
 }
 
 // wantsRecords reports whether p belongs in the fetch set.
 func (p *partition) wantsRecords(share int, now instant) bool {
 	l := p.lane
-	if p.sparse && (p.used > share/2 || l.used > l.limit/2) {
+	if p.sparse && (p.used > share || l.used > l.limit/2) {
 		p.compact()
 	}
-	if p.state != active || p.fetching.pulling || p.fetching.notBefore > now {
+	if p.state != active || p.fetching.pulling || p.fetching.evicted || p.fetching.notBefore > now {
 		return false
 	}
 	buffered := 0
@@ -148,8 +145,7 @@ func (p *partition) wantsRecords(share int, now instant) bool {
 			return false
 		}
 	}
-	// The last quarter is kept for partitions that have nothing, so that a few that are stuck cannot starve them.
-	if p.used > 0 && (p.used >= share || l.used >= l.limit/4*3) || l.used >= l.limit {
+	if p.used > 0 && l.used >= l.limit/4*3 || l.used >= l.limit {
 		l.starved = true
 		return false
 	}
@@ -166,7 +162,7 @@ func (e *pipeline) pull(l *lane, node int32, f *feed, share int) bool {
 	r := &request{lane: l, node: node}
 	taken := 0
 	for _, p := range f.behind {
-		slice := max(min(share/2, largestSlice), leastSlice)
+		slice := max(min(share/2, (l.limit-l.used)/8, largestSlice), leastSlice)
 		bytes := max(slice/max(p.fetching.expansion, 1), p.fetching.batchSize)
 		slice = max(slice, bytes*p.fetching.expansion, bytes)
 		if taken > 0 && r.reserved+slice > room {
@@ -189,12 +185,6 @@ func (e *pipeline) pull(l *lane, node int32, f *feed, share int) bool {
 	f.pulls++
 	e.background.Go(func() { e.fetch(r) })
 	return true
-}
-
-// fits reports whether a lane may take more. A batch can be larger than all that is left, so one lane at a time may
-// exceed its limit by one.
-func (e *pipeline) fits(l *lane, bytes int) bool {
-	return l.used+bytes <= l.limit || !slices.ContainsFunc(e.lanes[:], func(l *lane) bool { return l.used > l.limit })
 }
 
 // poll waits at a broker for any of the feed's partitions that have caught up.

@@ -77,6 +77,7 @@ func (t *task) send(topic string, r batch.Record, tk *ticket) {
 	if !t.held && (p.e.cfg.OnEvent == nil || tk.event.Outcome == "") { // the producer has its own copy
 		p.release(t.record.chunk)
 		t.record = record{}
+		t.weigh(0)
 	}
 }
 

@@ -28,15 +28,24 @@ func Chain(h Handler, middleware ...Middleware) Handler {
 }
 
 // BatchHandler handles several records in one call. Records of one key are in offset order, and never in two batches
-// at once. Return a [BatchError] to fail only some of them; any other error fails them all. In other respects it is
-// like a [Handler].
+// at once. Return a [BatchError] to fail only some of them; any other error fails them all. Where the order of a
+// key matters, fail the records that follow a failed one of their key too. In other respects it is like a [Handler].
 type BatchHandler func(context.Context, []*Message) error
 
 // BatchError holds the failed messages of a batch, each with its error. All others have succeeded. Return it as it
 // is: wrapped in another error, it fails the whole batch.
 type BatchError map[*Message]error
 
-func (e BatchError) Error() string { return fmt.Sprintf("%d messages of a batch failed", len(e)) }
+func (e BatchError) Error() string {
+	failed, example := 0, ""
+	for _, err := range e {
+		if err != nil {
+			failed++
+			example = max(example, err.Error()) // the same one every time
+		}
+	}
+	return fmt.Sprintf("%d of a batch failed, one with: %s", failed, example)
+}
 
 // Typed returns a handler that decodes each value and passes it to h. An error from decode is retried like any other,
 // as suits a schema registry that cannot be reached, unless decode marks it as [Permanent].
@@ -50,7 +59,7 @@ func Typed[T any](decode func([]byte) (T, error), h func(context.Context, *Messa
 	}
 }
 
-// JSON is [Typed] for JSON values. A value that does not decode, a null one included, is dead-lettered at once.
+// JSON is [Typed] for JSON values. A value that does not decode is dead-lettered at once, and so is a tombstone.
 func JSON[T any](h func(context.Context, *Message, T) error) Handler {
 	return Typed(func(value []byte) (T, error) {
 		var v T

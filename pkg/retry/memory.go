@@ -1,5 +1,10 @@
 package retry
 
+import (
+	"slices"
+	"time"
+)
+
 // budget divides Config.MemoryBytes, in bytes.
 type budget struct {
 	main, retries int // fetched records, by lane
@@ -17,4 +22,107 @@ func newBudget(cfg Config) budget {
 		b.main, b.retries, b.forwards = 3*part, part, part
 	}
 	return b
+}
+
+// A lane's memory is shared so that records which cannot run never keep out those that could:
+//
+//   - Tasks that wait take at most half of it, plus a small share for each partition.
+//   - The last quarter goes only to partitions that hold nothing.
+//   - If that is not enough, partitions whose cursor stands still give up their buffered records.
+
+// evictAfter is how long a cursor must have stood still, with a slot free, to lose its buffer.
+const evictAfter = 100 * time.Millisecond
+
+// charge counts memory against the partition and its lane, or, if negative, gives it back.
+func (p *partition) charge(bytes int) {
+	if p.state != dropped {
+		p.used += bytes
+		p.lane.used += bytes
+	}
+}
+
+// weigh sets what an open task counts towards the limit on those that wait.
+func (t *task) weigh(bytes int) {
+	t.part.taskBytes += bytes - t.bytes
+	t.part.lane.taskBytes += bytes - t.bytes
+	t.bytes = bytes
+}
+
+// mayWait reports whether the record at the cursor can run now, or else has room to wait as a task.
+func (p *partition) mayWait(now instant) bool {
+	l, c := p.lane, p.chunks[0]
+	if l.taskBytes <= l.limit/2 || p.taskBytes <= l.limit/8/len(l.partitions) {
+		return true
+	}
+	return (c.due == nil || c.due[p.cursor] <= now) && p.lineOf(record{c, p.cursor}) == nil
+}
+
+// release gives up one reference to c.
+func (p *partition) release(c *chunk) {
+	c.refs--
+	switch {
+	case c.refs == 0:
+		p.charge(-c.size())
+		p.mayFetchMore()
+	case c.passed && !c.sparse && c.refs <= c.Len()/2:
+		c.sparse, p.sparse = true, true
+		p.mayFetchMore()
+	}
+}
+
+// compact copies the open records out of sparse chunks, so that a few records that wait long cannot fill the memory
+// with finished neighbours.
+func (p *partition) compact() {
+	for t := range p.open.all() {
+		if c := t.record.chunk; c != nil && c.sparse && !t.calling { // a call's message would pin the chunk anyway
+			t.detach()
+		}
+	}
+	p.sparse = false
+}
+
+// detach gives t a copy of its record, so that it no longer keeps the rest of the chunk in memory.
+func (t *task) detach() {
+	p, old := t.part, t.record
+	t.record = lone(old.chunk.source, old.chunk.Record(old.index))
+	t.record.chunk.refs = 1
+	p.charge(t.record.chunk.size())
+	p.release(old.chunk)
+}
+
+// fits reports whether a lane may take more. A batch can be larger than all that is left, so one lane at a time may
+// exceed its limit by one.
+func (e *pipeline) fits(l *lane, bytes int) bool {
+	return l.used+bytes <= l.limit || !slices.ContainsFunc(e.lanes[:], func(l *lane) bool { return l.used > l.limit })
+}
+
+// feedStarved has the lanes that lacked memory plan their fetches again.
+func (e *pipeline) feedStarved() {
+	for _, l := range e.lanes {
+		l.replan = l.replan || l.starved
+	}
+}
+
+// evictSoon is called while a lane is starved. If that lasts, buffers that stand still make room.
+func (e *pipeline) evictSoon(l *lane, now instant) {
+	if l.evicting {
+		return
+	}
+	l.evicting = true
+	e.at(now.add(evictAfter), nil, func(now instant) {
+		l.evicting = false
+		if !l.starved || e.gate.Shut() || !e.mayDispatch(now) {
+			return // whatever frees a slot also uses up records, and so plans again
+		}
+		for _, p := range l.partitions {
+			if len(p.chunks) == 0 || p.offered || p.streak != nil || p.state != active {
+				continue
+			}
+			if l.replan = true; p.seenAt == p.frontier() {
+				p.unread()
+				p.fetching.evicted = true
+			}
+			p.seenAt = p.frontier()
+		}
+	})
 }

@@ -31,11 +31,13 @@ type partition struct {
 	pausedUntil instant
 	firstSeen   sighting
 
-	topicID  wire.TopicID
-	position int64
-	fetching fetchState
-	used     int  // bytes charged to its lane
-	sparse   bool // some chunk is
+	topicID   wire.TopicID
+	position  int64
+	fetching  fetchState
+	used      int // bytes charged to its lane
+	taskBytes int
+	seenAt    int64 // the frontier when eviction was last considered
+	sparse    bool  // some chunk is
 
 	forwards, forwardBytes int // not yet acknowledged
 	stalled                int // bytes of those that have failed a try
@@ -62,38 +64,6 @@ const (
 type span struct {
 	chunk    *chunk
 	from, to int
-}
-
-// charge counts memory against the partition and its lane, or, if negative, gives it back.
-func (p *partition) charge(bytes int) {
-	if p.state != dropped {
-		p.used += bytes
-		p.lane.used += bytes
-	}
-}
-
-// release gives up one reference to c.
-func (p *partition) release(c *chunk) {
-	c.refs--
-	switch {
-	case c.refs == 0:
-		p.charge(-c.size())
-		p.mayFetchMore()
-	case c.passed && !c.sparse && c.refs <= c.Len()/2:
-		c.sparse, p.sparse = true, true
-		p.mayFetchMore()
-	}
-}
-
-// compact copies the open records out of sparse chunks, so that a few records that wait long cannot fill the memory
-// with finished neighbours.
-func (p *partition) compact() {
-	for t := range p.open.all() {
-		if c := t.record.chunk; c != nil && c.sparse && !t.calling { // a call's message would pin the chunk anyway
-			t.detach()
-		}
-	}
-	p.sparse = false
 }
 
 // frontier returns the offset below which every record is finished or open.
@@ -164,6 +134,7 @@ func (p *partition) drop(now instant) {
 	p.interrupt(now)
 	p.dropHold()
 	p.charge(-p.used)
+	p.lane.taskBytes -= p.taskBytes
 	p.state, p.chunks, p.unannounced = dropped, nil, nil
 	p.cancel()
 	e.unacknowledged -= p.forwardBytes

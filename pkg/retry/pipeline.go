@@ -2,6 +2,7 @@ package retry
 
 import (
 	"context"
+	"math"
 	"sync"
 	"time"
 
@@ -95,12 +96,15 @@ type lane struct {
 	cursors    queue.FIFO[*partition] // may have a record to offer
 	tasks      queue.FIFO[*task]      // wait only for a slot
 	forming    []*task                // the next call
+	urgent     bool                   // records wait behind it that it cannot take
 	formingAt  instant
 	running    int
 
 	used, limit int // bytes
 	feeds       map[int32]*feed
 	replan      bool // what to fetch may have changed
+	taskBytes   int
+	evicting    bool
 	starved     bool // some partition waits for memory
 	rotation    int
 	refreshing  bool
@@ -122,8 +126,10 @@ func newPipeline(cfg Config, p *policy, log zerolog.Logger) *pipeline {
 	for i, limit := range [...]int{mainLane: e.budget.main, retryLane: e.budget.retries} {
 		e.lanes[i] = &lane{limit: limit, feeds: map[int32]*feed{}}
 	}
-	if cfg.RateLimit > 0 { // the burst makes up for a timer that fires late
-		e.limiter = rate.NewLimiter(rate.Limit(cfg.RateLimit), max(e.width, int(min(cfg.RateLimit/100, 1<<20))))
+	if cfg.RateLimit > 0 {
+		e.width = int(min(float64(e.width), math.Ceil(cfg.RateLimit)))
+		lateTimer := int(min(cfg.RateLimit/100, 1<<20))
+		e.limiter = rate.NewLimiter(rate.Limit(cfg.RateLimit), e.width+lateTimer)
 	}
 	return e
 }

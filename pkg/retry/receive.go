@@ -126,7 +126,7 @@ func (e *pipeline) admit(c *chunk, i int, delay time.Duration) bool {
 // receive takes the answer to a fetch from p's position.
 func (p *partition) receive(d *delivery, now instant) {
 	f := &p.fetching
-	if p.pausedUntil.sub(now) > fetchLead { // it left the fetch set while this request was under way
+	if f.evicted || p.pausedUntil.sub(now) > fetchLead { // it left the fetch set while this request was under way
 		f.behind = f.behind || d.next > p.position
 		return
 	}

@@ -19,6 +19,7 @@ type task struct {
 	offset     int64
 	prev, next *task // in its partition's open list
 	line       *line // while it has its key
+	bytes      int   // see weigh
 	calling    bool
 
 	due     instant // no call before
@@ -48,16 +49,8 @@ func (p *partition) openTask(t *task, i int) {
 	}
 	c.refs++
 	p.charge(taskOverhead)
+	t.weigh(taskOverhead + c.Size()/c.Len())
 	p.open.push(t)
-}
-
-// detach gives t a copy of its record, so that it no longer keeps the rest of the chunk in memory.
-func (t *task) detach() {
-	p, old := t.part, t.record
-	t.record = lone(old.chunk.source, old.chunk.Record(old.index))
-	t.record.chunk.refs = 1
-	p.charge(t.record.chunk.size())
-	p.release(old.chunk)
 }
 
 // lineKey returns the key of r's line. Records without one are in no line.
@@ -169,6 +162,7 @@ func (t *task) finish(now instant) {
 	}
 	p.open.remove(t)
 	p.charge(-taskOverhead)
+	t.weigh(0)
 	if c := t.record.chunk; c != nil {
 		p.release(c)
 	}

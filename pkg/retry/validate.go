@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/reprise-kafka/reprise/topology"
@@ -18,8 +19,7 @@ const (
 
 // Validate reports every problem of c, each as a [*topology.FieldError], without contacting the cluster.
 func (c Config) Validate() error {
-	route, _ := c.Topology()
-	problems := []error{c.Cluster.Validate(), route.Validate()}
+	problems := append([]error{c.Cluster.Validate()}, c.routeProblems()...)
 	refuse := func(wrong bool, field, problem string) {
 		if wrong {
 			problems = append(problems, &topology.FieldError{Field: field, Problem: problem})
@@ -61,4 +61,23 @@ func (c Config) Validate() error {
 		"cannot be combined with Stages that leave out the main topic, since retries alone cannot tell an outage from bad records; "+
 			"set it where the main topic is consumed")
 	return errors.Join(problems...)
+}
+
+// routeProblems validates the route with the topics of DeadLetterRules, and names a rule for a problem that it brings.
+func (c Config) routeProblems() []error {
+	route, _ := c.Topology()
+	err := route.Validate()
+	problems := []error{err}
+	if joined, ok := err.(interface{ Unwrap() []error }); ok { //nolint:errorlint // the join itself, not one inside it
+		problems = joined.Unwrap()
+	}
+	for _, problem := range problems {
+		for i := len(c.Route.DeadLetters); i < len(route.DeadLetters); i++ {
+			if field, ok := errors.AsType[*topology.FieldError](problem); ok && field.Field == fmt.Sprintf("Route.DeadLetters[%d]", i) {
+				rule := slices.IndexFunc(c.DeadLetterRules, func(r DeadLetterRule) bool { return r.Name == route.DeadLetters[i] })
+				field.Field = fmt.Sprintf("DeadLetterRules[%d].Name", rule)
+			}
+		}
+	}
+	return problems
 }
