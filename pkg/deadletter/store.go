@@ -96,6 +96,9 @@ func (s *Store) allStages(ctx context.Context) ([]topology.Stage, error) {
 	if time.Now().Before(fresh) {
 		return stages, nil
 	}
+	if _, err := s.client.Metadata(ctx, s.route.Topic); err != nil { // Inspect would wait for a cluster that is down
+		return nil, err
+	}
 	state, err := topology.Inspect(ctx, s.cluster, s.route)
 	if err != nil {
 		return nil, err
