@@ -19,13 +19,16 @@ import (
 // fillBatch bounds the batches that fill writes.
 const fillBatch = 64 << 10
 
-// fill writes n records with values of this size, spread over the partitions.
-func (r *rig) fill(topic string, partitions, n, size int) {
+// fill writes n records with values of this size, spread over the partitions. They have the keys in turn, or else each its own.
+func (r *rig) fill(topic string, partitions, n, size int, keys ...string) {
 	r.t.Helper()
 	client := r.dial(kgo.ProducerBatchCompression(kgo.NoCompression()), kgo.ProducerBatchMaxBytes(int32(max(fillBatch, size+1000))))
 	records, value := make([]*kgo.Record, n), noise(size)
 	for i := range records {
 		records[i] = &kgo.Record{Topic: topic, Partition: int32(i % partitions), Key: fmt.Append(nil, i), Value: value}
+		if len(keys) > 0 {
+			records[i].Key = []byte(keys[i%len(keys)])
+		}
 	}
 	must(r.t, client.ProduceSync(r.t.Context(), records...).FirstErr())
 	client.Close()
@@ -131,6 +134,35 @@ func TestWaitingRecordsLeaveRoomForThoseThatAreDue(t *testing.T) {
 				r.send(numbered(partitions, partitions)...)
 				p.awaitEvents(retry.Succeeded, round*partitions)
 			}
+		})
+	}
+}
+
+func TestPartitionsThatStandStillLeaveRoomForTheOthers(t *testing.T) {
+	t.Parallel()
+	for _, order := range []retry.Order{retry.ByKey, retry.ByPartition} {
+		t.Run(order.String(), func(t *testing.T) {
+			t.Parallel()
+			const still, each = 24, 250
+			r := newRig(t, still+1)
+			r.cfg.MemoryBytes, r.cfg.Order = 8<<20, order
+			r.fill(r.topic, still, still*each, 1000, "one key")
+			released, release := latch(t)
+			p := r.startBare(func(_ context.Context, m *retry.Message) error {
+				if m.Position().Partition < still {
+					<-released
+				}
+				return nil
+			})
+			p.awaitRunning(still)
+			r.send(msgOn(still, "k", "v"))
+			p.awaitCount(retry.Succeeded, 1)
+
+			release()
+			for partition := range still {
+				r.awaitCommit(r.cfg.Route.Main(), partition, each)
+			}
+			equal(t, "calls", p.count(retry.Succeeded), still*each+1)
 		})
 	}
 }

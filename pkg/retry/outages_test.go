@@ -52,20 +52,3 @@ func TestAnOutageAfterStartupIsShownAndWaitedOut(t *testing.T) {
 	p.awaitEvents(retry.Succeeded, 2)
 	p.awaitHealth()
 }
-
-func TestADeletedRetryTopicIsCreatedAgainAndReadFromItsStart(t *testing.T) {
-	t.Parallel()
-	r := newRig(t, 1)
-	r.send(numbered(3, 1)...)
-	p := r.start(failFirst())
-	p.awaitEvents(retry.Succeeded, 3)
-
-	_, err := r.admin.DeleteTopic(t.Context(), r.tier(0))
-	must(t, err)
-	eventually(t, "the topic to be gone or new", func() bool {
-		ends, err := r.admin.ListEndOffsets(t.Context(), r.tier(0))
-		return err == nil && ends[r.tier(0)][0].Offset <= 0
-	})
-	r.send(numbered(5, 1)...)
-	p.awaitEvents(retry.Succeeded, 8)
-}

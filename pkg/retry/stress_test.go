@@ -49,6 +49,27 @@ func TestNothingStallsInTheLeastMemory(t *testing.T) {
 	}
 }
 
+// Partitions that stand still lose their buffers, and must fetch them again at the right place.
+func TestLongCallsInTheLeastMemoryKeepOrder(t *testing.T) {
+	t.Parallel()
+	for _, order := range []retry.Order{retry.ByKey, retry.ByPartition} {
+		t.Run(order.String(), func(t *testing.T) {
+			t.Parallel()
+			const partitions = 12
+			s := newScript(t, 3, scriptShape{records: 6000, partitions: partitions, keys: 1, size: 10_000, unusual: 20, order: order})
+			r := newRig(t, partitions)
+			s.limit, r.cfg.MemoryBytes, r.cfg.Order = 32, 1<<20, order
+			r.send(s.msgs...)
+			s.audit(r, r.startBare(func(ctx context.Context, m *retry.Message) error {
+				if at := m.Position(); m.Attempt() == 1 && at.Offset%300 == int64(10*at.Partition) {
+					time.Sleep(350 * time.Millisecond)
+				}
+				return s.handle(ctx, m)
+			}))
+		})
+	}
+}
+
 func TestManyUnfinishedRecordsFarApartDoNotStallAPartition(t *testing.T) {
 	t.Parallel()
 	const n = 50_000 // more offsets, with more gaps, than a commit can describe
