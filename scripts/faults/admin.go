@@ -30,6 +30,16 @@ func (a admin) createTopic(ctx context.Context, r route) error {
 	})
 }
 
+func (a admin) grow(ctx context.Context, count int, topics ...string) error {
+	return await(ctx, func(ctx context.Context) error {
+		results, err := a.Admin.UpdatePartitions(ctx, count, topics...)
+		for _, r := range results {
+			err = errors.Join(err, unless(r.Err, kerr.InvalidPartitions))
+		}
+		return err
+	})
+}
+
 // unless drops an error which says that an earlier try has worked.
 func unless(err, done error) error {
 	if errors.Is(err, done) {

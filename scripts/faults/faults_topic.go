@@ -8,29 +8,22 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
-	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/reprise-kafka/reprise/scripts/faults/audit"
 )
 
-// addPartitions grows two main topics by one partition, and leaves their other topics as they are.
-func addPartitions(ctx context.Context, t *trial, _ *rand.Rand, f *audit.Fault) error {
+// addPartitions grows two main topics by one partition. The other topics of the Strict route follow a little later, as
+// they would after reprise apply, since no worker starts until then. Those of the other route stay as they are.
+func addPartitions(ctx context.Context, t *trial, random *rand.Rand, f *audit.Fault) error {
 	t.added++
 	f.Harmless, f.Detail = true, fmt.Sprintf("%s and %s to %d", keyedTopic, strictTopic, partitions+t.added)
-	for _, topic := range []string{keyedTopic, strictTopic} {
-		err := await(ctx, func(ctx context.Context) error {
-			results, err := t.admin.Admin.UpdatePartitions(ctx, partitions+t.added, topic)
-			if err != nil {
-				return err
-			}
-			return unless(results.Error(), kerr.InvalidPartitions)
-		})
-		if err != nil {
-			return err
-		}
+	if err := t.admin.grow(ctx, partitions+t.added, keyedTopic, strictTopic); err != nil {
+		return err
 	}
-	return nil
+	sleep(ctx, between(random, 0, 5*time.Second))
+	r := t.route(strictTopic)
+	return t.admin.grow(ctx, partitions+t.added, r.Tier(0), r.Tier(1), r.DeadLetters(), r.Hold())
 }
 
 func revokeWrite(ctx context.Context, t *trial, random *rand.Rand, f *audit.Fault) error {

@@ -24,13 +24,16 @@ type mode struct {
 	flat    bool // the workers' memory, goroutines and connections must not grow
 }
 
-func modeOf(name string) (mode, error) {
+// longRun is the number of storms that gives at least 200 faults and a million records.
+const longRun = 8
+
+func modeOf(name string, n int) (mode, error) {
 	switch name {
 	case "short":
 		return mode{rate: 500, settles: 2 * time.Minute, storms: shortStorms}, nil
 	case "long":
-		storms := func(random *rand.Rand) []storm { return longStorms(random, 8) }
-		return mode{rate: 1600, lasts: 11 * time.Minute, settles: 3 * time.Minute, storms: storms}, nil
+		storms := func(random *rand.Rand) []storm { return longStorms(random, n) }
+		return mode{rate: 1600, lasts: time.Duration(n) * 85 * time.Second, settles: 3 * time.Minute, storms: storms}, nil
 	case "soak":
 		const lasts = 15 * time.Minute
 		storms := func(random *rand.Rand) []storm { return soakStorms(random, lasts) }
@@ -46,18 +49,19 @@ func main() {
 	becomeWorker()
 	name := flag.String("mode", "short", "short, long, soak or planted")
 	seed := flag.Uint64("seed", uint64(rand.Uint32()), "draws the records, their failures and the faults; random unless given")
+	storms := flag.Int("storms", longRun, "the length of the long run; a storm has 26 faults")
 	keep := flag.Bool("keep", false, "keep the workers' logs even if the run passes")
 	flag.Parse()
 	if flag.NArg() > 0 {
 		fatal(errors.New("it takes only flags; see -help"))
 	}
-	if err := run(*name, *seed, *keep); err != nil {
+	if err := run(*name, max(*storms, 1), *seed, *keep); err != nil {
 		fatal(err)
 	}
 }
 
-func run(name string, seed uint64, keep bool) error {
-	m, err := modeOf(name)
+func run(name string, storms int, seed uint64, keep bool) error {
+	m, err := modeOf(name, storms)
 	if err != nil {
 		return err
 	}

@@ -12,7 +12,7 @@ func TestMain(m *testing.M) {
 
 func runMode(t *testing.T, name string) {
 	t.Helper()
-	m, err := modeOf(name)
+	m, err := modeOf(name, 0)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -6,9 +6,9 @@ import (
 	"testing"
 )
 
-func longRun(t *testing.T, seed uint64) (names []string) {
+func longFaults(t *testing.T, seed uint64) (names []string) {
 	t.Helper()
-	m, err := modeOf("long")
+	m, err := modeOf("long", longRun)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -23,7 +23,7 @@ func longRun(t *testing.T, seed uint64) (names []string) {
 }
 
 func TestLongRunHasEveryFault(t *testing.T) {
-	names := longRun(t, 1)
+	names := longFaults(t, 1)
 	if len(names) < 200 {
 		t.Errorf("it has only %d faults", len(names))
 	}
@@ -35,7 +35,7 @@ func TestLongRunHasEveryFault(t *testing.T) {
 }
 
 func TestSeedDecidesTheFaults(t *testing.T) {
-	if !slices.Equal(longRun(t, 1), longRun(t, 1)) || slices.Equal(longRun(t, 1), longRun(t, 2)) {
+	if !slices.Equal(longFaults(t, 1), longFaults(t, 1)) || slices.Equal(longFaults(t, 1), longFaults(t, 2)) {
 		t.Error("the faults must be the same for one seed, and differ between two")
 	}
 }

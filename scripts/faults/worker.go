@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"slices"
 	"syscall"
 	"time"
 
@@ -83,11 +84,23 @@ func (a assignment) work() (exitCode int) {
 	}()
 	go keepVitals(a.create("vitals"), consumers)
 	if err := retry.RunAll(ctx, consumers...); err != nil {
+		if !slices.ContainsFunc(consumers, neverReady) {
+			fatal(err)
+		}
 		log.Error().Err(err).Msg(cannotStartLine)
 		sleep(ctx, time.Second) // as a supervisor would back off
 		return cannotStart
 	}
 	return 0
+}
+
+func neverReady(c *retry.Consumer) bool {
+	select {
+	case <-c.Ready():
+		return false
+	default:
+		return true
+	}
 }
 
 func (a assignment) consumer(r route, h *handler, log *zerolog.Logger) (*retry.Consumer, error) {
