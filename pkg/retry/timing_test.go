@@ -139,8 +139,9 @@ func TestAWaitingPartitionLeavesTheFetchSet(t *testing.T) {
 	t.Parallel()
 	r, fake := newFakeRig(t, 1, 2, never)
 	r.provision()
-	r.Produce(r.tier(0), dueAt(msg("k", "waits"), time.Now().Add(never/2)))
-	p := r.start(succeed).ready()
+	r.Produce(r.tier(0), dueAt(msg("k", "shows that it was read"), time.Now()), dueAt(msg("k", "waits"), time.Now().Add(never/2)))
+	p := r.start(succeed)
+	p.ready().awaitEvents(retry.Succeeded, 1)
 	pass := func(n int) { // each record takes a fetch that could have named the waiting partition too
 		for range n {
 			calls := len(p.calls())
