@@ -103,13 +103,24 @@ func TestAShortBatchLeavesAfterItsWait(t *testing.T) {
 	notBefore(t, "the batch", time.Now(), sent.Add(r.cfg.Batch.Wait))
 }
 
-func TestABatchLargerThanTheMemoryIsNotStuck(t *testing.T) {
+func TestABatchThatHasFilledTheMemoryDoesNotWait(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, 1)
-	r.cfg.MemoryBytes, r.cfg.Batch = 1<<20, retry.Batch{Size: 1000, Wait: soon}
-	r.fill(r.topic, 1, 200, 10_000)
+	r.cfg.MemoryBytes, r.cfg.Batch = 1<<20, retry.Batch{Size: 1000, Wait: never}
+	r.fill(r.topic, 1, 400, 10_000)
 	p, _ := r.startBatches(eachOf(succeed))
-	p.awaitEvents(retry.Succeeded, 200)
+	p.awaitEvents(retry.Succeeded, 300) // the last megabyte may wait for more
+}
+
+func TestABatchDoesNotWaitWhileItHoldsBackItsKey(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, 1)
+	r.cfg.Route.InPlace, r.cfg.Batch.Wait = []time.Duration{soon}, never
+	r.send(msg("k", "a"), msg("k", "b"), msg("k", "c"))
+	_, batches := r.startBatches(eachOf(succeed))
+
+	equal(t, "first batch", nextBatch(t, batches), "a")
+	equal(t, "second batch", nextBatch(t, batches), "b")
 }
 
 func TestEachMessageOfABatchHasItsOwnResult(t *testing.T) {
@@ -159,7 +170,7 @@ func TestWhatABatchReturnsDecidesForAll(t *testing.T) {
 		}, "timed out"},
 		"wrapped BatchError": {func(_ context.Context, batch messages) error {
 			return errors.Join(retry.BatchError{batch[0]: errBoom}, errors.New("commit failed"))
-		}, "commit failed"},
+		}, "boom\ncommit failed"},
 		"a stranger in the BatchError": {func(_ context.Context, batch messages) error {
 			return retry.BatchError{new(*batch[0]): errBoom}
 		}, "not in the batch"},

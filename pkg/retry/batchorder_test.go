@@ -114,11 +114,11 @@ func (b *batchModel) handle(ctx context.Context, batch []*retry.Message) error {
 	}
 	switch luck := b.enter(batch); {
 	case b.panics && luck < 2:
-		b.leave(batch, errBoom)
+		_ = b.leave(batch, errBoom)
 		panic(errBoom)
 	case b.timeouts && luck < 4:
 		<-ctx.Done()
-		b.leave(batch, ctx.Err())
+		_ = b.leave(batch, ctx.Err())
 		return ctx.Err()
 	case b.slow && luck < 30, luck == 99: // now and then even a quick handler stalls
 		time.Sleep(2 * time.Millisecond)

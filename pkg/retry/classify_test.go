@@ -12,6 +12,7 @@ import (
 
 	"github.com/reprise-kafka/reprise/pkg/retry"
 	"github.com/reprise-kafka/reprise/pkg/retrytest"
+	"github.com/reprise-kafka/reprise/topology"
 )
 
 type fieldMissingError struct{ field string }
@@ -54,6 +55,27 @@ func TestClassificationDecidesWhatIsRetried(t *testing.T) {
 				}
 				equal(t, "reason of "+value, running.Send(msg("", value)).DeadLetteredAfter(attempts).Reason, reason)
 			}
+		})
+	}
+}
+
+func TestAnAllowListCanNameTimeoutsAndPanics(t *testing.T) {
+	t.Parallel()
+	for listed, target := range map[string]error{"timeout": retry.ErrTimeout, "panic": retry.ErrPanic} {
+		t.Run(listed, func(t *testing.T) {
+			t.Parallel()
+			cfg := retry.Config{Route: topology.Route{Attempts: 2}, Timeout: soon, RetryOn: retry.Is(target), Logger: quiet()}
+			if listed == "panic" {
+				cfg.Timeout = never // or a stalled host could make a timeout of it
+			}
+			running := retrytest.NewBroker(t).Run(cfg, func(ctx context.Context, _ *retry.Message) error {
+				if listed == "panic" {
+					panic("oops")
+				}
+				<-ctx.Done()
+				return errBoom
+			})
+			running.Send(msg("k", "v")).DeadLetteredAfter(2)
 		})
 	}
 }

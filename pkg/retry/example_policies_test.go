@@ -87,7 +87,9 @@ func ExampleConfig_inPlaceOn() {
 
 func ExampleConfig_retryOn() {
 	cfg := billingConfig()
-	cfg.RetryOn = func(err error) bool { return strings.Contains(err.Error(), "timeout") }
+	cfg.RetryOn = retry.Is(retry.ErrTimeout, retry.ErrPanic).Or(func(err error) bool {
+		return strings.HasPrefix(err.Error(), "gateway")
+	})
 
 	fmt.Println(rehearsal(cfg, failWith(errGateway), "order-1")[0].Outcome)
 	fmt.Println(rehearsal(cfg, failWith(errDeclined), "order-1")[0].Outcome)

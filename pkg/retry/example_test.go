@@ -106,7 +106,7 @@ func ExampleRunAll() {
 	// order-refunded: order-2
 }
 
-func ExampleNewBatch() {
+func ExampleRunBatch() {
 	cluster, stop := localKafka()
 	defer stop()
 	publish(cluster, "order-placed", "order-1", "order-2", "order-3")
@@ -125,7 +125,7 @@ func ExampleNewBatch() {
 	}
 
 	cfg.Batch = retry.Batch{Size: 500, Wait: 20 * time.Millisecond}
-	c, err := retry.NewBatch(cfg, func(_ context.Context, batch []*retry.Message) error {
+	err := retry.RunBatch(ctx, cfg, func(_ context.Context, batch []*retry.Message) error {
 		failed := retry.BatchError{}
 		for _, m := range batch {
 			if err := charge(m); err != nil {
@@ -135,9 +135,6 @@ func ExampleNewBatch() {
 		return failed // if it is empty, all have succeeded
 	})
 	if err != nil {
-		log.Panic(err)
-	}
-	if err := c.Run(ctx); err != nil {
 		log.Panic(err)
 	}
 	// Unordered output:

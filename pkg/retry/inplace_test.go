@@ -1,9 +1,11 @@
 package retry_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -125,6 +127,35 @@ func TestOtherKeysPassMegabytesOfTheWaitingKey(t *testing.T) {
 
 	p.awaitEvents(retry.Succeeded, 1)
 	equalLists(t, "calls", values(p.calls()), "bad", "free")
+}
+
+func TestAWaitingKeyThatOverflowsTheMemoryHoldsNoOtherPartitionAndRecovers(t *testing.T) {
+	t.Parallel()
+	const n = 3000
+	r := newRig(t, 2)
+	r.cfg.MemoryBytes, r.cfg.Route.InPlace = 1<<20, topology.Fixed(4*soon, 1000)
+	for range 10 {
+		r.send(slices.Repeat([]kafka.Message{{Key: []byte("waits"), Value: noise(1000)}}, n/10)...)
+	}
+	var mended atomic.Bool
+	p := r.start(func(_ context.Context, m *retry.Message) error {
+		if m.Position().Partition == 0 && !mended.Load() {
+			return errBoom
+		}
+		return nil
+	})
+	p.awaitCount(retry.RetriedInPlace, 3)
+	r.send(msgOn(1, "other", "free"))
+	p.awaitEvents(retry.Succeeded, 1)
+
+	mended.Store(true)
+	r.awaitCommit(r.cfg.Route.Main(), 0, n)
+	calls := slices.DeleteFunc(p.calls(), func(c call) bool { return c.Position().Partition != 0 })
+	for i, c := range calls[len(calls)-n:] {
+		if offset := c.Position().Offset; offset != int64(i) {
+			t.Fatalf("offset %d was called in place of %d", offset, i)
+		}
+	}
 }
 
 func TestABlockingRetryOutlastsTheSession(t *testing.T) {

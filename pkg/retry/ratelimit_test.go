@@ -54,6 +54,15 @@ func TestTheRateLimitCountsTheRecordsOfABatch(t *testing.T) {
 	checkRate(t, since, times, r.cfg.RateLimit, r.cfg.Batch.Size)
 }
 
+func TestABatchHoldsAtMostASecondOfTheRateLimit(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, 1)
+	r.cfg.RateLimit = 3
+	r.send(numbered(10, 1)...)
+	_, batches := r.startBatches(eachOf(succeed))
+	equal(t, "batch", nextBatch(t, batches), "0 1 2")
+}
+
 func TestWaitingForTheRateLimitHoldsNoSlotAndDelaysNoShutdown(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, 1)
