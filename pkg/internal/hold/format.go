@@ -3,11 +3,10 @@
 package hold
 
 import (
+	"crypto/sha256"
 	"encoding/binary"
 	"errors"
 	"fmt"
-
-	"github.com/cespare/xxhash/v2"
 
 	"github.com/reprise-kafka/reprise/pkg/internal/batch"
 )
@@ -20,11 +19,15 @@ const (
 // ErrFormat is wrapped by the error for a record in a hold topic that this release cannot read.
 var ErrFormat = errors.New("not an entry that this release of reprise can read")
 
-// Key stands for a record's key. Two keys that collide wait for each other.
+// Key stands for a record's key. The hash is cryptographic because keys are often chosen by outsiders, and after a crash
+// a key that collides with a blocked one would have its records taken for that one's.
 type Key uint64
 
 // KeyOf returns the Key of a record's key.
-func KeyOf(key []byte) Key { return Key(xxhash.Sum64(key)) }
+func KeyOf(key []byte) Key {
+	sum := sha256.Sum256(key)
+	return Key(binary.BigEndian.Uint64(sum[:]))
+}
 
 // ID names an entry. Seq orders the entries of one key.
 type ID struct {

@@ -19,7 +19,7 @@ func TestStoredFormat(t *testing.T) {
 	r.Headers.Add("h", nil)
 	id := ID{KeyOf(r.Key), 17}
 	stored := Put(id, r)
-	const key, value = "01" + "44bc2cf5ad770999" + "0000000000000011", "06616263" + "0276" + "02" + "026801"
+	const key, value = "01" + "ba7816bf8f01cfea" + "0000000000000011", "06616263" + "0276" + "02" + "026801"
 	if hex.EncodeToString(stored.Key) != key || hex.EncodeToString(stored.Value) != value {
 		t.Fatalf("stored as %x: %x", stored.Key, stored.Value)
 	}

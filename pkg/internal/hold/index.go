@@ -116,6 +116,9 @@ func (x *Index) Remove(id ID) {
 			x.since = 0
 		}
 	}
+	if x.entries == 0 {
+		x.queues = nil // a map never shrinks
+	}
 }
 
 // put adds an entry, or moves one that exists.
