@@ -1,6 +1,8 @@
 package retry
 
 import (
+	"slices"
+
 	"github.com/reprise-kafka/reprise/pkg/internal/gate"
 	"github.com/reprise-kafka/reprise/pkg/internal/hold"
 )
@@ -27,6 +29,7 @@ func (e *pipeline) holdsBack(t *task, f *failure, call gate.Start, now instant) 
 	}
 	if held && e.gate.Shut() {
 		e.splitStreaks(now)
+		e.turn = mainLane // a record that has never failed makes the best probe
 		e.outage.raise(e, Problem{
 			Kind: ProblemDependency, Topic: e.cfg.Route.Topic, Partition: -1, Offset: -1,
 			Cause: "a dependency is down: " + f.text,
@@ -50,6 +53,7 @@ func (e *pipeline) followGate(now instant) {
 	e.outage.clear(e)
 	e.commitAll()
 	e.probes = 0
+	e.gate.Overlook(e.running())
 	for e.resumeOne(now) {
 	}
 }
@@ -68,7 +72,9 @@ func (e *pipeline) resumeOne(now instant) bool {
 	if e.suspended.Len() == 0 {
 		return false
 	}
-	e.suspended.Pop().schedule(now)
+	t := e.suspended.Pop()
+	t.schedule(now)
+	e.turn = slices.Index(e.lanes[:], t.lane()) // if it stayed queued, it would take the next new record's probe
 	return true
 }
 

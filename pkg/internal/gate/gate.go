@@ -32,6 +32,7 @@ type Gate struct {
 
 	shut      bool
 	shutAt    Call // the latest call that had started when it shut
+	openedAt  Call // and when it opened again
 	witnesses int  // calls of new records that have failed since it shut
 	probeAt   int64
 	pause     time.Duration
@@ -43,8 +44,9 @@ type Call uint64
 
 // Start is what the gate needs to know later about a call.
 type Start struct {
-	Call      Call
-	successes uint64
+	Call        Call
+	successes   uint64
+	lastSuccess Call
 }
 
 // Suspicion is what the gate remembers about a record that it has held back. The zero value is a record it has not.
@@ -52,6 +54,9 @@ type Suspicion struct {
 	began Start // of the call that was held back
 	until Call  // the latest call that had started by the end of that one
 }
+
+// confirmedBy reports whether a call of the suspect began only after a later call than its first had succeeded.
+func (s *Suspicion) confirmedBy(call Start) bool { return s.until != 0 && call.lastSuccess > s.until }
 
 type failure struct {
 	call   Call
@@ -79,7 +84,7 @@ func (g *Gate) Begin(now int64, n int) Start {
 		g.probeAt = now + int64(g.pause)
 		g.pause = min(2*g.pause, lastPause)
 	}
-	first := Start{g.calls + 1, g.successes}
+	first := Start{g.calls + 1, g.successes, g.lastSuccess}
 	g.calls += Call(n)
 	return first
 }
@@ -97,6 +102,9 @@ func (g *Gate) Succeeded(now int64, call Call) {
 	}
 }
 
+// Overlook widens the ramp by n calls that are left over from an outage, and may hang until they time out.
+func (g *Gate) Overlook(n int) { g.limit = min(g.limit+n, g.concurrency) }
+
 // Rejected notes a failure that says nothing about the dependency, such as a permanent one.
 func (g *Gate) Rejected() { g.failed++ }
 
@@ -105,7 +113,7 @@ func (g *Gate) Rejected() { g.failed++ }
 func (g *Gate) Down(call Start, s *Suspicion, guilty bool) (hold bool) {
 	suspected := s.until != 0
 	switch {
-	case guilty && !g.shut, suspected && g.lastSuccess > s.until:
+	case guilty && !g.shut, s.confirmedBy(call):
 		return false
 	case suspected && g.shut && g.witnesses == 1 && g.successes > s.began.successes:
 		// Nothing else has failed, and something succeeded beside its first call.
@@ -125,6 +133,9 @@ func (g *Gate) Failed(call Start, s *Suspicion, key uint64, failingSince int64, 
 	g.failed++
 	suspected := s.until != 0
 	switch {
+	case s.confirmedBy(call):
+		return false
+	case !g.shut && call.Call <= g.openedAt && (g.breaker || timedOut): // it has outlasted the outage that it met
 	case !g.shut:
 		// A record that was failing while others succeeded says nothing about the dependency.
 		evidence := g.breaker && !suspected && (failingSince == 0 || g.succeededAt < failingSince)
@@ -133,8 +144,6 @@ func (g *Gate) Failed(call Start, s *Suspicion, key uint64, failingSince int64, 
 		}
 		g.close()
 		g.witnesses = TripKeys
-	case suspected && g.lastSuccess > s.until:
-		return false
 	case !g.breaker && !timedOut: // the dependency has answered
 		if call.Call > g.shutAt {
 			g.open()
@@ -178,7 +187,7 @@ func (g *Gate) close() {
 
 // open ramps up unless the first probe already got through, which shows that there was no outage.
 func (g *Gate) open() {
-	g.shut = false
+	g.shut, g.openedAt = false, g.calls
 	if g.pause > 2*firstPause {
 		g.limit = min(2, g.concurrency)
 	}

@@ -126,3 +126,17 @@ func TestAnAnswerEndsAnOutageButATimeoutDoesNot(t *testing.T) {
 		t.Fatal("a probe that got an answer was held back")
 	}
 }
+
+func TestACallThatOutlastsAnOutageSpendsNoAttempt(t *testing.T) {
+	g, down, hung := New(8, false), new(Suspicion), new(Suspicion)
+	g.Down(g.Begin(0, 1), down, false)
+	first, second := g.Begin(0, 1), g.Begin(0, 1)
+	g.Succeeded(0, g.Begin(0, 1).Call)
+	if !g.Down(first, down, false) || !g.Failed(second, hung, 1, 0, true) || g.Shut() {
+		t.Fatal("a probe that began during the outage spent an attempt or shut the gate again")
+	}
+	g.Succeeded(0, g.Begin(0, 1).Call)
+	if g.Down(g.Begin(0, 1), down, false) || g.Failed(g.Begin(0, 1), hung, 1, 0, true) {
+		t.Fatal("a failure after the outage was held back")
+	}
+}
