@@ -33,8 +33,10 @@ type holdState struct {
 	tasks  int                    // entries that have been taken up
 	taken  int                    // their bytes
 
-	wanted      queue.Heap[int64, *hold.Queue] // due, and wait for their first entry to be read
+	wanted      queue.Heap[int64, *hold.Queue] // due, and wait for memory or for their first entry to be read
 	reading     bool
+	unreadable  bool // the last read failed
+	crowded     bool // it is reported as waiting for room in the index
 	yieldsUntil instant
 }
 
@@ -139,9 +141,9 @@ func (p *partition) takeUp(q *hold.Queue, now instant) {
 		})
 		return
 	}
-	if !p.enterFirst(q, now) {
+	if !p.mayTakeUp() || !p.enterFirst(q, now) {
 		h.wanted.Push(offset, q)
-		p.readHold()
+		p.readHold(now)
 	}
 }
 
@@ -154,16 +156,21 @@ func (p *partition) enterFirst(q *hold.Queue, now instant) bool {
 		return false
 	}
 	t := &task{part: p, record: lone(h.source, r), offset: id.Seq, due: atMillis(q.Due), held: true, entry: id}
-	h.taken += t.record.chunk.size()
+	h.taken += t.record.chunk.size() + taskOverhead
 	h.tasks++
 	t.enter(now)
 	return true
 }
 
 func (p *partition) releaseHeld(t *task) {
-	p.hold.taken -= t.record.chunk.size()
-	p.hold.tasks--
-	p.readHold()
+	h := p.hold
+	h.taken -= t.record.chunk.size() + taskOverhead
+	h.tasks--
+	if h.wanted.Len() > 0 {
+		p.readHold(clock())
+	} else if h.tasks == 0 {
+		h.block = nil
+	}
 	p.mayFetchMore()
 	p.stage.commitSoon()
 }
@@ -171,21 +178,36 @@ func (p *partition) releaseHeld(t *task) {
 // countHold keeps the pipeline's total of the indexes' memory up to date.
 func (p *partition) countHold() {
 	e, size := p.e, p.hold.Size()
-	wasFull := e.indexFull()
+	wasFull, wasRoomy := e.indexFull(), e.indexRoomy()
 	e.strict.indexed += size - p.hold.size
 	if p.hold.size = size; wasFull && !e.indexFull() {
 		e.offerMain()
+	}
+	if !wasRoomy && e.indexRoomy() {
+		for _, other := range e.lanes[mainLane].partitions {
+			other.uncrowd()
+		}
 	}
 	if e.strict.indexed+e.strict.cached > e.budget.holdIndex && p.hold.cached > 0 {
 		p.emptyCache()
 	}
 	if size == 0 {
-		p.hold.block = nil
+		p.uncrowd()
 		p.offer()
 	}
 }
 
 func (e *pipeline) indexFull() bool { return e.strict.indexed > e.budget.holdIndex }
+
+// indexRoomy is well short of indexFull, so that the problem does not come and go with each key.
+func (e *pipeline) indexRoomy() bool { return e.strict.indexed < e.budget.holdIndex/4*3 }
+
+func (p *partition) uncrowd() {
+	if p.hold != nil && p.hold.crowded {
+		p.hold.crowded = false
+		p.resolve(ProblemOrder)
+	}
+}
 
 func (e *pipeline) offerMain() {
 	for _, p := range e.lanes[mainLane].partitions {
@@ -202,11 +224,10 @@ func (p *partition) holdAdmits(now instant) bool {
 	case e.strict.growing(), p.yields(now):
 		return false
 	case e.indexFull() && p.blocksKeys():
+		p.hold.crowded = true
 		p.report(ProblemOrder, p.frontier(), "the index of blocked keys fills its half of MemoryBytes",
 			"raise MemoryBytes, or wait for keys to be released", 0, now)
 		return false
-	case e.strict.indexed < e.budget.holdIndex/4*3 || !p.blocksKeys():
-		p.resolve(ProblemOrder)
 	}
 	return true
 }
@@ -238,6 +259,9 @@ func (p *partition) loadHold(from progress.Progress, partitions int) (*holdState
 func (p *partition) startHold(h *holdState, now instant) {
 	if p.hold = h; h == nil {
 		return
+	}
+	if h.Keys() == 0 { // it may have been loaded with a count that is out of date
+		h.partitions = max(h.partitions, p.e.strict.partitions)
 	}
 	p.countHold()
 	for q := range h.All() {

@@ -39,6 +39,7 @@ func (e *pipeline) findHoldTopic(commits map[int32]wire.Commit, partitions int) 
 		case err == nil:
 			e.locked(func(now instant) {
 				e.strict.topic = name
+				e.noteCount(oldestCount(commits, partitions)) // it may have grown while no process ran
 				e.noteCount(partitions)
 				e.noteHolds(commits, partitions, now)
 			})
@@ -113,16 +114,22 @@ func (e *pipeline) watchGrowth() {
 	}
 }
 
+// oldestCount returns the lowest partition count that a commit names, or the present one.
+func oldestCount(commits map[int32]wire.Commit, present int) int {
+	for _, commit := range commits {
+		if theirs := progress.Decode(commit.Offset, commit.Metadata).Partitions; theirs > 0 {
+			present = min(present, theirs)
+		}
+	}
+	return present
+}
+
 // noteHolds moves this process's emptied holds on to the new count, and resumes the main topic if all others have too.
 func (e *pipeline) noteHolds(commits map[int32]wire.Commit, partitions int, now instant) {
 	if !e.strict.growing() {
 		return
 	}
-	waiting := false
-	for _, commit := range commits {
-		theirs := progress.Decode(commit.Offset, commit.Metadata).Partitions
-		waiting = waiting || theirs > 0 && theirs < partitions
-	}
+	waiting := oldestCount(commits, partitions) < partitions
 	parts := e.lanes[mainLane].partitions
 	for _, p := range parts {
 		if h := p.hold; h != nil && h.partitions < partitions {

@@ -63,33 +63,49 @@ func (p *partition) entryAt(offset int64, id hold.ID) (batch.Record, bool) {
 	return batch.Record{}, false
 }
 
-// readHold starts to read the hold topic from the first entry that is wanted, if memory allows.
-func (p *partition) readHold() {
-	h, limit := p.hold, p.holdMemory()
-	if h.reading || h.wanted.Len() == 0 || h.taken > limit/2 || p.state != active {
-		return
+// mayTakeUp reports whether another entry may become a task. The rest of holdMemory is for the latest read.
+func (p *partition) mayTakeUp() bool { return p.state == active && p.hold.taken <= p.holdMemory()/2 }
+
+// readHold takes up the wanted entries as far as memory allows, and starts to read from the first that is not at hand.
+func (p *partition) readHold(now instant) {
+	h := p.hold
+	for h.wanted.Len() > 0 && p.mayTakeUp() && !h.reading {
+		offset, q := h.wanted.Lowest(), h.wanted.Pop()
+		if !p.enterFirst(q, now) {
+			h.wanted.Push(offset, q)
+			p.readHoldFrom(offset)
+		}
 	}
+}
+
+func (p *partition) readHoldFrom(from int64) {
+	h, limit := p.hold, p.holdMemory()
 	h.reading = true
-	from := h.wanted.Lowest()
 	p.e.background.Go(func() {
 		block, next, err := hold.Read(p.ctx, p.e.client, h.source.topic, h.source.partition, from, min(limit/4, largestSlice))
 		p.e.locked(func(now instant) {
 			if p.state != active {
 				return
 			}
-			if err == nil {
+			if err == nil && h.unreadable {
 				p.resolve(ProblemOrder)
+			}
+			if h.unreadable = err != nil; err == nil {
 				err = p.receiveHold(block, from, next, now)
 			}
-			resume := func(instant) {
+			resume := func(now instant) {
 				h.reading = false
-				p.readHold()
+				p.readHold(now)
 				p.offer()
 			}
 			switch {
 			case err == nil:
 				resume(now)
 			case errors.Is(err, hold.ErrGone):
+				p.e.afterUnlock(func() {
+					p.e.log.Error().Msgf("%s-%d lacks records that were held in it, so it is read again. If the topic was deleted "+
+						"or cut short they are lost; otherwise a former owner of the partition has settled them", h.source.topic, h.source.partition)
+				})
 				p.stage.reopen([]*partition{p}, false, now)
 			default:
 				p.report(ProblemOrder, -1, fmt.Sprintf("cannot read %s: %v", h.source.topic, err),
@@ -100,12 +116,12 @@ func (p *partition) readHold() {
 	})
 }
 
-// receiveHold takes up the wanted entries in [from, next).
+// receiveHold takes up the wanted entries in [from, next), as far as memory allows.
 func (p *partition) receiveHold(block *batch.Block, from, next int64, now instant) error {
 	h := p.hold
 	h.block = block
 	var earlier []*hold.Queue // wanted since the read began
-	for h.wanted.Len() > 0 && h.wanted.Lowest() < next {
+	for h.wanted.Len() > 0 && h.wanted.Lowest() < next && p.mayTakeUp() {
 		q := h.wanted.Pop()
 		switch _, offset := q.First(); {
 		case offset < from:
