@@ -95,7 +95,7 @@ func TestBrowserWithoutJavaScriptFiltersSelectsAndReplays(t *testing.T) {
 
 	b.do(chromedp.Navigate(f.URL))
 	b.sees("Refresh")
-	b.press("the oldest")
+	b.press("Browse messages")
 	b.do(chromedp.SendKeys(chromedp.CSS("[name=error]"), "timed"))
 	b.press("Filter")
 	b.sees("3 messages")
@@ -128,6 +128,9 @@ func TestBrowserKeepsPagesLive(t *testing.T) {
 	f.get(f.list).says(http.StatusOK, "No open dead letters")
 
 	b.press("All routes")
+	b.eval("document.getElementById('pause').click()")
+	b.sees("Resume")
+	b.eval("document.getElementById('pause').click()")
 	f.Close()
 	b.sees("The console is not answering")
 }

@@ -14,6 +14,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/reprise-kafka/reprise/pkg/status"
 	"github.com/reprise-kafka/reprise/topology"
@@ -43,6 +44,7 @@ type Console struct {
 	templates map[string]*template.Template
 	handler   http.Handler
 	jobs      jobs
+	glance    time.Duration
 }
 
 // New checks cfg and does no I/O. Close the Console when done.
@@ -55,7 +57,7 @@ func New(cfg Config) (*Console, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Console{cfg: cfg, templates: templates}
+	c := &Console{cfg: cfg, templates: templates, glance: glance}
 	for _, r := range cfg.Routes {
 		reader, err := status.New(cfg.Cluster, r)
 		if err != nil {

@@ -34,6 +34,7 @@ type site struct {
 func serve(t *testing.T, cfg console.Config) site {
 	c := must(console.New(cfg))
 	t.Cleanup(c.Close)
+	c.SetGlance(time.Minute) // so that a busy machine makes no result partial
 	server := httptest.NewServer(c)
 	t.Cleanup(server.Close)
 	return site{t, server, c}
@@ -159,12 +160,12 @@ func (s site) open(response *http.Response, err error) page {
 
 func (s site) get(path string) page {
 	s.Helper()
-	return s.open(s.Client().Get(s.URL + path)) //nolint:bodyclose // open closes it.
+	return s.open(s.Client().Get(s.URL + path))
 }
 
 func (s site) post(path string, form url.Values) page {
 	s.Helper()
-	return s.open(s.Client().PostForm(s.URL+path, form)) //nolint:bodyclose // open closes it.
+	return s.open(s.Client().PostForm(s.URL+path, form))
 }
 
 // await loads a page until it says all of texts.

@@ -26,6 +26,7 @@ func formatFuncs() template.FuncMap {
 		"age":       func(t time.Time) string { return duration(time.Since(t).Truncate(time.Second)) },
 		"relative":  relative,
 		"stamp":     stamp,
+		"brief":     func(t time.Time) string { return t.UTC().Format("Jan 2 15:04:05") },
 		"rfc3339":   rfc3339,
 		"isNull":    func(b []byte) bool { return b == nil },
 		"isOpen":    isOpen,
@@ -56,13 +57,13 @@ func percent(part, whole int64) int {
 	return int(100 * float64(part) / float64(whole))
 }
 
-// duration keeps the two largest units, as in 1h30m.
+// duration keeps the two largest units, as in 1h30m, but no seconds from ten minutes on.
 func duration(d time.Duration) string {
 	d, precision := max(d, 0), time.Second
 	switch {
 	case d >= 24*time.Hour:
 		return strings.TrimSuffix(humanize.Comma(int64(d.Hours())/24)+"d"+duration(d.Truncate(time.Hour)%(24*time.Hour)), "0s")
-	case d >= time.Hour:
+	case d >= 10*time.Minute:
 		precision = time.Minute
 	case d < time.Second:
 		precision = time.Millisecond
@@ -77,7 +78,7 @@ func relative(t time.Time) string {
 	case d > 0:
 		return duration(d) + " ago"
 	}
-	return "now"
+	return "just now"
 }
 
 func stamp(t time.Time) string   { return t.UTC().Format(time.DateTime) + " UTC" }

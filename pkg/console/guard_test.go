@@ -62,7 +62,7 @@ func TestAChangeFromAnotherOriginIsRefused(t *testing.T) {
 		r := must(http.NewRequest(http.MethodPost, f.URL+f.list+"/replay", strings.NewReader(form.Encode())))
 		r.Header.Set("Content-Type", "application/x-www-form-urlencoded")
 		r.Header.Set(header, value)
-		return f.open(f.Client().Do(r)) //nolint:bodyclose // open closes it.
+		return f.open(f.Client().Do(r))
 	}
 	send("Sec-Fetch-Site", "cross-site").says(http.StatusForbidden)
 	send("Sec-Fetch-Site", "same-site").says(http.StatusForbidden)

@@ -32,7 +32,7 @@ type headers struct {
 	Count int
 }
 
-func (v *letterView) page() (string, string) { return "letter", "Message " + v.Position.String() }
+func (v *letterView) page() (string, string) { return "letter", "Message " + v.Route.Short(v.Position) }
 
 // Only is the address of the preview of a verb on this record, in the state that the page shows.
 func (v *letterView) Only(verb string) string {

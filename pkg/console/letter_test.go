@@ -55,7 +55,10 @@ func TestALargeRecordIsCutOnThePageAndWholeInDownloads(t *testing.T) {
 	f.get(f.list+"/at/0:0").says(http.StatusOK, "This is only the start")
 
 	fetch := func(file string) []byte {
-		response := must(f.Client().Get(f.URL + f.list + "/at/0:0/" + file))
+		response, err := f.Client().Get(f.URL + f.list + "/at/0:0/" + file)
+		if err != nil {
+			t.Fatal(err)
+		}
 		defer response.Body.Close()
 		if h := response.Header; h.Get("Content-Type") != "application/octet-stream" || !strings.HasPrefix(h.Get("Content-Disposition"), "attachment") {
 			t.Errorf("%s would open in the browser: %v", file, h)

@@ -1,6 +1,7 @@
 package console
 
 import (
+	"context"
 	"net/http"
 	"slices"
 	"time"
@@ -36,6 +37,7 @@ type link struct {
 
 type lettersView struct {
 	table
+	Heading  string
 	Query    query
 	Tabs     []link
 	Failure  *failure
@@ -57,17 +59,25 @@ type cause struct {
 	Share int    // percent
 }
 
-func (v *lettersView) page() (string, string) { return "letters", "Dead letters of " + v.Route.Topic }
+func (v *lettersView) page() (string, string) { return "letters", v.Heading + " of " + v.Route.Topic }
 
 // With is the address of this list's first page, with one parameter changed.
 func (v *lettersView) With(name, value string) string {
 	return v.Query.With(name, value).At(v.Route.Path)
 }
 
+// In is the address of this list in another state. It drops the topic, which may hold no records of that kind.
+func (v *lettersView) In(state string) string {
+	return v.Query.With("topic", "").With("state", state).At(v.Route.Path)
+}
+
 // AllMatching is the address of the preview of a verb on all that the filter matches.
 func (v *lettersView) AllMatching(verb string) string {
 	return v.Query.With("all", "1").At(v.Route.Path + "/" + verb)
 }
+
+// Count is how many match. The summary and the page are separate searches, and either may have got further.
+func (v *lettersView) Count() int { return max(v.Summary.Count, len(v.Letters)) }
 
 // Reasons are the choices of the filter: ours, and the one in the URL.
 func (v *lettersView) Reasons() []string {
@@ -82,12 +92,13 @@ func (c *Console) listLetters(_ http.ResponseWriter, r *http.Request, rt *route)
 	form := r.URL.Query()
 	v := &lettersView{table: table{Route: rt}, Query: queryOf(form), Paged: form.Get("cursor") != "", Thorough: form.Has("thorough")}
 	f, err := v.Query.filter(time.Now())
-	for _, tab := range [][2]string{{"Open", ""}, {"Replayed", "replayed"}, {"Dismissed", "dismissed"}, {"Waiting", "waiting"}, {"Everything", anyState}} {
+	v.Heading = headingOf(f.State)
+	for _, tab := range [][2]string{{"Open", ""}, {"Replayed", "replayed"}, {"Dismissed", "dismissed"}, {"Waiting", "waiting"}, {"All", anyState}} {
 		state, _ := query{}.With("state", tab[1]).filter(time.Time{})
-		v.Tabs = append(v.Tabs, link{tab[0], v.With("state", tab[1]), state.State == f.State})
+		v.Tabs = append(v.Tabs, link{tab[0], v.In(tab[1]), state.State == f.State})
 	}
 	if err == nil {
-		err = v.search(r, f, form.Get("cursor"))
+		err = v.search(r.Context(), f, form.Get("cursor"), c.glance)
 	}
 	if err != nil {
 		v.Failure = explain(err)
@@ -112,27 +123,42 @@ func (c *Console) listLetters(_ http.ResponseWriter, r *http.Request, rt *route)
 	return v, nil
 }
 
-func (v *lettersView) search(r *http.Request, f deadletter.Filter, cursor string) error {
-	budget, next := glance, v.Query
+func (v *lettersView) search(ctx context.Context, f deadletter.Filter, cursor string, budget time.Duration) error {
+	next := v.Query
 	if v.Thorough {
 		budget, next = thorough, next.With("thorough", "1")
 	}
-	both, ctx := errgroup.WithContext(r.Context())
-	both.Go(func() (err error) {
+	list := func(budget time.Duration) (err error) {
 		v.Page, err = v.Route.store.List(ctx, deadletter.Query{Filter: f, Cursor: cursor, Budget: budget})
 		return err
-	})
+	}
+	var both errgroup.Group
+	both.Go(func() error { return list(budget) })
 	both.Go(func() (err error) {
 		v.Summary, err = v.Route.store.Summary(ctx, f, budget)
 		return err
 	})
-	if err := both.Wait(); err != nil {
+	err := both.Wait()
+	if err == nil && v.Page.Partial && !v.Summary.Partial {
+		err = list(0) // The summary has shown that reading everything is quick, and the list must agree with it.
+	}
+	if err != nil {
 		return err
 	}
 	if v.Letters = v.Page.Letters; v.Page.Next != "" {
 		v.Next = next.With("cursor", v.Page.Next).At(v.Route.Path)
 	}
 	return nil
+}
+
+func headingOf(state deadletter.State) string {
+	switch {
+	case state == deadletter.Waiting:
+		return "Waiting retries"
+	case state&deadletter.Waiting != 0:
+		return "Dead letters and retries"
+	}
+	return "Dead letters"
 }
 
 func isOpen(l deadletter.Letter) bool { return l.State == deadletter.Open }

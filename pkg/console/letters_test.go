@@ -4,6 +4,9 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
+
+	"github.com/segmentio/kafka-go"
 
 	"github.com/reprise-kafka/reprise/pkg/console"
 )
@@ -54,4 +57,16 @@ func TestASearchThatFindsNothingLeadsToWaitingRetries(t *testing.T) {
 func TestAMissingTopicIsNotAnEmptyOne(t *testing.T) {
 	f := newFixture(t, func(c *console.Config) { c.Routes[0].Names.DeadLetter = "{topic}.typo" })
 	f.get(f.list).says(http.StatusOK, f.route.Topic+".typo does not exist")
+}
+
+func TestASearchThatRunsOutOfTimeSaysSo(t *testing.T) {
+	f := newFixture(t)
+	f.console.SetGlance(time.Nanosecond)
+	f.fill(1)
+	f.bury(make([]kafka.Message, 1000)...)
+	f.get(f.list + "?key=order-0").lists("order-0").has("#partial")
+
+	f.bury(make([]kafka.Message, 40_000)...)
+	f.get(f.list+"?key=order-0").says(http.StatusOK, "These counts are partial", "No message listed so far", "Search on").
+		follow("Search all of them").lists("order-0").has("#partial")
 }

@@ -40,7 +40,7 @@ func shop(t *testing.T) (site, topology.Route) {
 	}
 	orders := topology.Route{Topic: name("order-placed"), Group: name("billing"), Partitions: 1, Delays: []time.Duration{time.Minute, 10 * time.Minute, time.Hour}}
 	accounts := topology.Route{Topic: name("account-changed"), Group: name("ledger"), Partitions: 1, Delays: []time.Duration{5 * time.Minute}}
-	invoices := topology.Route{Topic: name("invoice-issued"), Group: name("mailer"), Partitions: 1, Delays: []time.Duration{30 * time.Second, 5 * time.Minute}}
+	invoices := topology.Route{Topic: name("invoice-issued"), Group: name("mailer"), Partitions: 1, DeadLetters: []string{"bounced"}, Delays: []time.Duration{30 * time.Second, 5 * time.Minute}}
 	consume(t, retry.Config{Cluster: broker.Cluster(), Route: orders}, alwaysFails)
 	consume(t, retry.Config{Cluster: broker.Cluster(), Route: accounts, Order: retry.Strict}, func(context.Context, *retry.Message) error {
 		return errors.New("the account is locked")
@@ -94,18 +94,18 @@ func TestEveryPageIsLegibleInLightAndDarkAndOnAPhone(t *testing.T) {
 	s, orders := shop(t)
 	list := listOf(orders)
 	job := s.get(list+"/dismiss?at=0:1").submit("note", "refunded by hand").ends("Dismissed 1")
-	for name, address := range map[string]string{
-		"overview":    s.URL,
-		"letters":     s.URL + list,
-		"waiting":     s.URL + list + "?state=waiting&error=gateway",
-		"empty":       s.URL + list + "?key=order-1",
-		"letter":      s.URL + list + "/at/0:1",
-		"preview":     s.URL + list + "/replay?all=1&error=gateway",
-		"job":         job.url.String(),
-		"missing":     s.URL + list + "/at/0:99999",
-		"unreachable": serve(t, unreachable(t)).URL,
+	for _, page := range []struct{ name, address string }{
+		{"letters", s.URL + list},
+		{"waiting", s.URL + list + "?state=waiting&error=gateway"},
+		{"empty", s.URL + list + "?key=order-1"},
+		{"letter", s.URL + list + "/at/0:1"},
+		{"preview", s.URL + list + "/replay?all=1&error=gateway"},
+		{"job", job.url.String()},
+		{"missing", s.URL + list + "/at/0:99999"},
+		{"unreachable", serve(t, unreachable(t)).URL},
+		{"overview", s.URL},
 	} {
-		b.do(chromedp.Navigate(address))
+		b.do(chromedp.Navigate(page.address))
 		for _, look := range []struct {
 			scheme string
 			width  int64
@@ -114,11 +114,11 @@ func TestEveryPageIsLegibleInLightAndDarkAndOnAPhone(t *testing.T) {
 			must(chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: features}))
 			b.do(chromedp.EmulateViewport(look.width, 900))
 			if faults := b.eval(audit); faults != "" {
-				t.Errorf("%s, %v:\n%s", name, look, faults)
+				t.Errorf("%s, %v:\n%s", page.name, look, faults)
 			}
 			if *screenshots != "" {
-				b.do(chromedp.EmulateViewport(look.width, max(900, 1500-look.width)))
-				file := filepath.Join(*screenshots, fmt.Sprintf("%s-%s-%d.png", name, look.scheme, look.width))
+				b.do(chromedp.EmulateViewport(look.width, 1080))
+				file := filepath.Join(*screenshots, fmt.Sprintf("%s-%s-%d.png", page.name, look.scheme, look.width))
 				if err := os.WriteFile(file, must(chromedp.Run(b.ctx, chromedp.CaptureScreenshot())), 0o644); err != nil {
 					t.Fatal(err)
 				}

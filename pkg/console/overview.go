@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/xhit/go-str2duration/v2"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/reprise-kafka/reprise/pkg/deadletter"
@@ -14,8 +15,6 @@ import (
 )
 
 const (
-	// readingTime is how long the overview waits for the brokers before it says that they do not answer.
-	readingTime  = 8 * time.Second
 	routesAtOnce = 16
 	// A retry counts as waiting until its call has ended and is committed, so it is shown as late only after this.
 	lateAfter = 10 * time.Second
@@ -66,7 +65,7 @@ func (c *Console) overview(_ http.ResponseWriter, r *http.Request, _ *route) (vi
 	all.SetLimit(routesAtOnce)
 	for i, rt := range c.routes {
 		all.Go(func() error {
-			report, err := rt.read(r.Context(), v.At.Add(readingTime))
+			report, err := rt.read(r.Context(), v.At.Add(patience))
 			v.Routes[i] = newRouteView(i, rt, report, err)
 			return err
 		})
@@ -124,12 +123,15 @@ func newStageView(rt *route, stage status.Stage, report status.Report) stageView
 	records := query{}.With("topic", stage.Topic)
 	switch stage.Kind {
 	case topology.Retry:
-		s.Role, s.URL = "Retry after "+duration(stage.Delay), records.With("state", deadletter.Waiting.String()).At(rt.Path)
+		s.Role, s.URL = "Retry after "+str2duration.String(stage.Delay.Round(time.Millisecond)), records.With("state", deadletter.Waiting.String()).At(rt.Path)
 	case topology.Hold:
 		s.Role, s.URL = "Held for order", records.With("state", deadletter.Waiting.String()).At(rt.Path)
 	case topology.DeadLetter:
 		if s.Role, s.URL = "Dead letters", rt.Path; len(rt.DeadLetters) > 0 {
 			s.URL = records.At(rt.Path)
+		}
+		if stage.Backlog == int64(report.DeadLetters.Open) { // The report has one oldest for all of the topics.
+			s.Oldest = report.DeadLetters.Oldest
 		}
 	}
 	if stage.Retired {

@@ -29,7 +29,7 @@ func TestTheOverviewShowsOverdueRetriesThatNobodyReads(t *testing.T) {
 	due := time.Now().Add(-2*time.Hour - 5*time.Minute)
 	f.Produce(f.route.TierAfter(1).Topic, failed(f.route, due.Add(-time.Hour), "late", "{}", envelope.Envelope{Attempt: 2, Due: due.UnixMilli()}))
 	p := f.get("/").says(http.StatusOK, "1 route to look at", "overdue 2h5m", "partition 0 at offset 0", "start a worker").has(".figure b", "0", "1", "3")
-	p.follow("Retry after 1h").lists("late")
+	p.follow("Retry after 1h").lists("late").follow("Open").lists("order-2", "order-1", "order-0")
 }
 
 func TestTheOverviewShowsBlockedKeysAndTheirAge(t *testing.T) {

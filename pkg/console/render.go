@@ -18,8 +18,20 @@ import (
 //go:embed templates static
 var files embed.FS
 
-// patience is how long a page may take. Replays and dismissals are jobs, which have no limit.
-const patience = 45 * time.Second
+const (
+	// patience is how long a page waits for the brokers before it says that they do not answer.
+	patience = 8 * time.Second
+	// scanPatience is the same for a page that reads whole topics. Replays and dismissals are jobs, with no limit.
+	scanPatience = 50 * time.Second
+)
+
+// timeLimit tells the pages that read whole topics by their parameters: a thorough search, and a preview of all.
+func timeLimit(r *http.Request) time.Duration {
+	if form := r.URL.Query(); form.Has("thorough") || form.Has("all") {
+		return scanPatience
+	}
+	return patience
+}
 
 // A view is the data of one page.
 type view interface {
@@ -59,7 +71,7 @@ type pageFunc func(http.ResponseWriter, *http.Request, *route) (view, error)
 
 func (c *Console) page(f pageFunc) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		ctx, cancel := context.WithTimeout(r.Context(), patience)
+		ctx, cancel := context.WithTimeout(r.Context(), timeLimit(r))
 		defer cancel()
 		var v view
 		rt, err := c.routeOf(r)
@@ -121,6 +133,11 @@ func explain(err error) *failure {
 		return badInput("%v", err)
 	case errors.Is(err, deadletter.ErrNotFound):
 		return notFound("%v", err)
+	case errors.Is(err, context.DeadlineExceeded):
+		return &failure{
+			code: http.StatusBadGateway, Title: "Kafka could not be read in time", Cause: err.Error(),
+			WhatToTry: "Check that the brokers are up. If there is very much to read, narrow the time or use reprise dlt, which has no time limit.",
+		}
 	}
 	return &failure{
 		code: http.StatusBadGateway, Title: "Kafka could not be read", Cause: err.Error(),
