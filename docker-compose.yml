@@ -1,4 +1,4 @@
-# Kafka, reprise, a flaky order endpoint and a producer: docker compose up --build
+# Kafka, reprise and its console, a flaky order endpoint and a producer: docker compose up --build
 # docs/compose.md is the tour.
 name: reprise
 
@@ -55,6 +55,20 @@ services:
     healthcheck:
       <<: *health
       test: [CMD, wget, -qO-, "http://127.0.0.1:9464/readyz"]
+
+  console:
+    build: *reprise
+    command: [console, --listen, "0.0.0.0:9465", --writable]
+    environment:
+      REPRISE_CONSOLE_PASSWORD: ${REPRISE_CONSOLE_PASSWORD:-reprise} # set your own before you publish the port further
+    volumes: *config
+    ports: ["127.0.0.1:9465:9465"]
+    read_only: true
+    depends_on:
+      reprise: {condition: service_healthy}
+    healthcheck:
+      <<: *health
+      test: [CMD, wget, -qO-, "http://127.0.0.1:9465/healthz"]
 
   producer:
     build: *samples

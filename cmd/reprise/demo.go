@@ -4,14 +4,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/mattn/go-colorable"
+	"github.com/rs/zerolog"
 	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/reprise-kafka/reprise/cmd/reprise/internal/demo"
+	"github.com/reprise-kafka/reprise/pkg/console"
 	"github.com/reprise-kafka/reprise/pkg/retry"
 )
 
@@ -26,7 +30,7 @@ func demoCommand() *cobra.Command {
 		Long:  "Sends made-up orders through the real engine and shows what happens. It needs no Kafka and no config.\n\nScenarios:",
 		Example: `  reprise demo
   reprise demo outage
-  reprise demo --keep                     then try your own code on its broker
+  reprise demo --keep                     then browse the console, or try your own code
   reprise demo --brokers localhost:9092   on a real cluster, in topics of its own`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -49,11 +53,11 @@ func demoCommand() *cobra.Command {
 		cmd.ValidArgs = append(cmd.ValidArgs, cobra.CompletionWithDesc(s.Name, s.About))
 	}
 	cmd.Flags().StringSliceVar(&o.Brokers, "brokers", nil, "use this plaintext cluster instead of an embedded broker")
-	cmd.Flags().BoolVar(&keep, "keep", false, "afterwards, keep the broker up until Ctrl-C, and leave the topics")
+	cmd.Flags().BoolVar(&keep, "keep", false, "afterwards, serve the console and keep the broker up until Ctrl-C, and leave the topics")
 	return cmd
 }
 
-// keepDemo is what --keep does after the summary. Whatever should serve beside the broker starts here.
+// keepDemo is what --keep does after the summary.
 func keepDemo(ctx context.Context, cmd *cobra.Command, routes []retry.Config) error {
 	dir, err := os.MkdirTemp("", "reprise-demo")
 	if err != nil {
@@ -69,17 +73,40 @@ func keepDemo(ctx context.Context, cmd *cobra.Command, routes []retry.Config) er
 	if len(routes) > 1 {
 		letters += " --group " + first.Route.Group
 	}
-	if _, err := fmt.Fprintf(cmd.OutOrStdout(), `
-The broker is up at %s. Point your own code at it, or try:
+	return serveDemo(ctx, cmd.OutOrStdout(), routes, func(url string) {
+		fmt.Fprintf(cmd.OutOrStdout(), `
+The console is at %[4]s
+Replay a dead letter there: the handler has been mended, and is running.
+
+The broker is up at %[1]s. Point your own code at it, or try:
   reprise status -c %[2]s
   reprise dlt list %[3]s -c %[2]s
 
 Ctrl-C ends the demo.
-`, strings.Join(first.Cluster.Brokers, ","), path, letters); err != nil {
-		return err
+`, strings.Join(first.Cluster.Brokers, ","), path, letters, url)
+	})
+}
+
+// serveDemo serves a writable console, and runs the routes with a handler that succeeds, so that replays arrive.
+func serveDemo(ctx context.Context, out io.Writer, routes []retry.Config, listening func(url string)) error {
+	log, out := zerolog.Nop(), zerolog.SyncWriter(out)
+	mended := func(_ context.Context, m *retry.Message) error {
+		if m.Replays() > 0 {
+			fmt.Fprintf(out, "%s was replayed, and succeeded.\n", printable(string(m.Key)))
+		}
+		return nil
 	}
-	<-ctx.Done()
-	return nil
+	settings := console.Config{Cluster: routes[0].Cluster, Writable: true}
+	all, ctx := errgroup.WithContext(ctx)
+	for _, c := range routes {
+		route, _ := c.Topology()
+		settings.Routes = append(settings.Routes, route)
+		all.Go(func() error {
+			return retry.Run(ctx, retry.Config{Cluster: c.Cluster, Route: route, Order: c.Order, Logger: &log}, mended)
+		})
+	}
+	all.Go(func() error { return serveConsole(ctx, "127.0.0.1:0", settings, log, listening) })
+	return all.Wait()
 }
 
 // demoConfig describes the demo's routes to the other verbs.

@@ -29,6 +29,7 @@ Verbs read reprise.yaml, or the file given with -c. The smallest one is:
 		return fmt.Errorf("%w\nRun '%s --help' for usage", err, cmd.CommandPath())
 	})
 	root.AddCommand(
+		demoCommand(),
 		dltCommand(),
 		validateCommand(),
 		planCommand(),

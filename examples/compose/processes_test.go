@@ -5,6 +5,7 @@ package compose
 import (
 	"cmp"
 	"context"
+	"io"
 	"net"
 	"net/http"
 	"os"
@@ -175,6 +176,14 @@ func TestTheServicesWorkTogether(t *testing.T) {
 		if letters := broker.Await(topic, 1); !slices.ContainsFunc(letters, func(m kafka.Message) bool { return string(m.Key) == key }) {
 			t.Errorf("%s lacks %s", topic, key)
 		}
+	}
+	password := *project.Services["console"].Environment["REPRISE_CONSOLE_PASSWORD"]
+	request := must(http.NewRequestWithContext(t.Context(), http.MethodGet, s.local("http://127.0.0.1:9465/letters/order-placed/billing"), nil))
+	request.SetBasicAuth("ana", password)
+	response := must(http.DefaultClient.Do(request)) //nolint:bodyclose // Closed below; must hides it.
+	defer response.Body.Close()
+	if page := string(must(io.ReadAll(response.Body))); !strings.Contains(page, "order-1002") || !strings.Contains(page, "order-1005") {
+		t.Errorf("the console lacks the dead letters:\n%s", page)
 	}
 	config := filepath.Join(s.dir, "reprise.yaml")
 	s.run(filepath.Join(s.dir, "reprise"), "plan", "-c", config)
