@@ -1,9 +1,13 @@
 package retry_test
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"fmt"
+	"net"
 	"slices"
+	"sync/atomic"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kfake"
@@ -83,23 +87,52 @@ func TestAssignmentHonoursEachMembersSubscription(t *testing.T) {
 	other.await("shares of 2, 2 and 3", func() bool { return first.owned() == 2 && second.owned() == 2 && other.owned() == 3 })
 }
 
+// sharingListener notes when one connection has carried requests that name two of its groups.
+type sharingListener struct {
+	net.Listener
+	groups []string
+	shared atomic.Bool
+}
+
+func (l *sharingListener) Accept() (net.Conn, error) {
+	conn, err := l.Listener.Accept()
+	return &sharingConn{Conn: conn, listener: l}, err
+}
+
+type sharingConn struct {
+	net.Conn
+	listener *sharingListener
+	group    string
+}
+
+func (c *sharingConn) Read(buffer []byte) (int, error) {
+	n, err := c.Conn.Read(buffer)
+	for _, group := range c.listener.groups {
+		if bytes.Contains(buffer[:n], []byte(group)) {
+			if c.group = cmp.Or(c.group, group); c.group != group {
+				c.listener.shared.Store(true)
+			}
+		}
+	}
+	return n, err
+}
+
 func TestRunAllSharesConnections(t *testing.T) {
 	t.Parallel()
-	const routes = 8
-	openUnder := func(clientID func(route int) string) int {
-		var conns connections
-		r := rigOn(t, retrytest.BrokerAt(t, newFake(t, kfake.NumBrokers(1), kfake.ListenFn(conns.listen)).ListenAddrs()...), 1)
-		var consumers []*retry.Consumer
-		for i := range routes {
-			cfg := r.withTopic(fmt.Sprint("topic", i), 1)
-			cfg.Route.Group, cfg.Cluster.ClientID = fmt.Sprint("group", i), clientID(i)
-			consumers = append(consumers, consumerOf(t, cfg, succeed))
-		}
-		runTogether(t, consumers...)
-		return int(conns.open.Load())
+	listener := &sharingListener{groups: []string{"billing", "shipping", "audit"}}
+	fake := newFake(t, kfake.NumBrokers(1), kfake.ListenFn(func(network, address string) (_ net.Listener, err error) {
+		listener.Listener, err = net.Listen(network, address)
+		return listener, err
+	}))
+	r := rigOn(t, retrytest.BrokerAt(t, fake.ListenAddrs()...), 1)
+	r.cfg.SessionTimeout = quickSession
+	var consumers []*retry.Consumer
+	for _, r.cfg.Route.Group = range listener.groups {
+		consumers = append(consumers, consumerOf(t, r.withTopic("orders", 1), succeed))
 	}
-	shared, apart := openUnder(func(int) string { return "app" }), openUnder(func(i int) string { return fmt.Sprint("app", i) })
-	atMost(t, "connections of routes with equal clusters", shared, apart-1)
+	runTogether(t, consumers...)
+
+	eventually(t, "a connection that serves two routes", listener.shared.Load)
 }
 
 func TestRunAllStopsEveryRouteIfOneCannotStart(t *testing.T) {
