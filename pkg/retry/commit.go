@@ -109,6 +109,7 @@ func (s *stage) commitFailed(err error, now instant) {
 func (p *partition) progress() wire.Commit {
 	offset := p.watermark()
 	state := progress.Progress{Done: p.finished(), FirstPartitions: p.stage.firstPartitions}
+	state.Cluster, state.Topic = checksums(p.topicID)
 	if len(state.Done) > 0 && state.Done[0].From == offset { // an earlier owner finished these
 		offset, state.Done = state.Done[0].To, state.Done[1:]
 	}

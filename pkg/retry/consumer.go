@@ -17,8 +17,8 @@ import (
 )
 
 // Run consumes a route with h. It creates the retry and dead-letter topics that are missing, and blocks until ctx
-// ends; then it drains and returns nil. It returns an error if cfg is invalid or it cannot start within 30 seconds.
-// Once started, it waits out any outage.
+// ends; then it drains and returns nil. It returns an error if cfg is invalid, and within 30 seconds if the cluster
+// is unreachable, refuses it, or lacks the main topic. After that it waits out any outage.
 func Run(ctx context.Context, cfg Config, h Handler) error {
 	c, err := New(cfg, h)
 	if err != nil {

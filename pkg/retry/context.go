@@ -63,6 +63,16 @@ func (c *callContext) arm() context.Context {
 	return c.armed.Load().Context
 }
 
+// expired reports whether the call's time was up at t.
+func (c *callContext) expired(t time.Time) bool {
+	if armed := c.armed.Load(); armed != nil {
+		deadline, _ := armed.Deadline()
+		return !t.Before(deadline)
+	}
+	began := c.began.Load()
+	return began != nil && t.Sub(*began) >= c.timeout
+}
+
 func (c *callContext) end() {
 	c.mu.Lock()
 	defer c.mu.Unlock()

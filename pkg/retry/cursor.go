@@ -45,7 +45,7 @@ func (p *partition) cursorOpen(now instant) bool {
 			return false
 		}
 	}
-	return p.recordable(1) && !p.throttle() && p.holdAdmits(now) && !p.pause(now) && p.mayWait(now)
+	return p.recordable(1) && !p.throttle() && p.holdAdmits(now) && !p.pause(now) && p.mayWait()
 }
 
 // recordable reports whether a commit could still say which records are finished if n more passed the cursor.

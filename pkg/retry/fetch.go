@@ -67,7 +67,7 @@ func (p *partition) mayFetchMore() {
 
 // fetchAfter keeps p out of the fetch set until t.
 func (p *partition) fetchAfter(t, now instant) {
-	if t > now {
+	if t > max(now, p.fetching.notBefore) {
 		p.fetching.notBefore = t
 		p.e.at(t, p, func(instant) { p.lane.replan = true })
 	}

@@ -73,11 +73,11 @@ func (t *task) send(topic string, r batch.Record, tk *ticket) {
 	p.forwardBytes += tk.bytes
 	p.e.unacknowledged += tk.bytes
 	p.charge(tk.bytes)
+	t.weigh(false)
 	p.e.producer.Send(topic, p.source.partition, r, tk)
 	if !t.held && (p.e.cfg.OnEvent == nil || tk.event.Outcome == "") { // the producer has its own copy
 		p.release(t.record.chunk)
 		t.record = record{}
-		t.weigh(0)
 	}
 }
 

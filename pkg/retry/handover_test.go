@@ -67,7 +67,7 @@ func TestFinishedOffsetsSurviveChangesOfOwner(t *testing.T) {
 	third := r.start(succeed)
 	r.awaitCommit(r.cfg.Route.Main(), 0, 100)
 	equalLists(t, "calls of the third owner", values(third.calls()), "40")
-	equal(t, "metadata once all is finished", r.storedCommit().Metadata, "")
+	equalLists(t, "finished offsets beyond the commit", progress.Decode(100, r.storedCommit().Metadata).Done)
 }
 
 func TestFinishedOffsetsAreStoredWithoutWaitingForADrain(t *testing.T) {

@@ -41,20 +41,45 @@ func (p *partition) charge(bytes int) {
 	}
 }
 
-// weigh sets what an open task counts towards the limit on those that wait.
-func (t *task) weigh(bytes int) {
-	t.part.taskBytes += bytes - t.bytes
-	t.part.lane.taskBytes += bytes - t.bytes
-	t.bytes = bytes
+// weigh sets what a task counts towards the limit on those that wait: its size, or nothing while it is in a call or
+// once it is forwarded.
+func (t *task) weigh(waits bool) {
+	if t.held {
+		return
+	}
+	p, l, bytes := t.part, t.part.lane, 0
+	if waits {
+		bytes = taskOverhead + len(t.record.key()) + len(t.record.value()) + len(t.record.headers().Bytes)
+	}
+	p.taskBytes += bytes - t.bytes
+	l.taskBytes += bytes - t.bytes
+	if t.bytes = bytes; p.crowded {
+		p.offer()
+	}
+	l.uncrowd()
 }
 
-// mayWait reports whether the record at the cursor can run now, or else has room to wait as a task.
-func (p *partition) mayWait(now instant) bool {
-	l, c := p.lane, p.chunks[0]
+// mayWait reports whether there is room for another task, which may have to wait now or after a failure.
+func (p *partition) mayWait() bool {
+	l := p.lane
 	if l.taskBytes <= l.limit/2 || p.taskBytes <= l.limit/8/len(l.partitions) {
 		return true
 	}
-	return (c.due == nil || c.due[p.cursor] <= now) && p.lineOf(record{c, p.cursor}) == nil
+	if l.urgent = true; !p.crowded {
+		p.crowded, l.crowded = true, append(l.crowded, p)
+	}
+	return false
+}
+
+func (l *lane) uncrowd() {
+	if len(l.crowded) == 0 || l.taskBytes > l.limit/2 {
+		return
+	}
+	for _, p := range l.crowded {
+		p.crowded = false
+		p.offer()
+	}
+	l.crowded = nil
 }
 
 // release gives up one reference to c.

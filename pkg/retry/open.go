@@ -48,7 +48,10 @@ func (s *stage) tryOpen(parts []*partition, fromStart bool) error {
 	if err != nil {
 		return err
 	}
-	first := s.countAtFirstRun(commits, len(topic.Leaders))
+	first := 0
+	if !s.noteTopicID(ids[s.Topic], commits) {
+		first = s.countAtFirstRun(commits, len(topic.Leaders))
+	}
 	var uncommitted [2][]int32 // by Start
 	for _, p := range parts {
 		id := p.source.partition

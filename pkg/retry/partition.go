@@ -34,7 +34,8 @@ type partition struct {
 	topicID   wire.TopicID
 	position  int64
 	fetching  fetchState
-	used      int // bytes charged to its lane
+	used      int  // bytes charged to its lane
+	crowded   bool // it is in its lane's list
 	taskBytes int
 	seenAt    int64 // the frontier when eviction was last considered
 	sparse    bool  // some chunk is
@@ -135,6 +136,7 @@ func (p *partition) drop(now instant) {
 	p.dropHold()
 	p.charge(-p.used)
 	p.lane.taskBytes -= p.taskBytes
+	p.lane.uncrowd()
 	p.state, p.chunks, p.unannounced = dropped, nil, nil
 	p.cancel()
 	e.unacknowledged -= p.forwardBytes

@@ -102,7 +102,8 @@ type lane struct {
 
 	used, limit int // bytes
 	feeds       map[int32]*feed
-	replan      bool // what to fetch may have changed
+	replan      bool         // what to fetch may have changed
+	crowded     []*partition // wait for taskBytes to fall
 	taskBytes   int
 	evicting    bool
 	starved     bool // some partition waits for memory

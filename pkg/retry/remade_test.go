@@ -4,6 +4,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
 	"github.com/reprise-kafka/reprise/pkg/retry"
 	"github.com/reprise-kafka/reprise/pkg/retrytest"
 )
@@ -73,4 +78,41 @@ func TestACommitBeyondTheEndOfTheLogSkipsNothing(t *testing.T) {
 	r.awaitCommit(r.cfg.Route.Main(), 0, 3)
 	equal(t, "calls", len(p.calls()), 3)
 	p.awaitLog(r.topic + "-0 ends before offset 100")
+}
+
+func TestACommitMeantForAnEarlierTopicSkipsNothing(t *testing.T) {
+	t.Parallel()
+	r, fake := newFakeRig(t, 1, 1)
+	r.send(numbered(3, 1)...)
+	before := r.start(succeed)
+	r.awaitCommit(r.cfg.Route.Main(), 0, 3)
+	before.stop()
+	fetched, err := r.admin.FetchOffsets(t.Context(), r.cfg.Route.Group)
+	must(t, err)
+
+	must(t, fake.DeleteTopic(r.topic))
+	must(t, fake.CreateTopic(r.topic, 1, nil))
+	r.reconnect()
+	r.send(numbered(6, 1)...)
+	must(t, kadm.NewClient(r.dial()).CommitAllOffsets(t.Context(), r.cfg.Route.Group, fetched.Offsets())) // as a late commit would
+	equal(t, "commit", r.committed(r.cfg.Route.Main(), 0), 3)
+	p := r.start(succeed)
+	r.awaitCommit(r.cfg.Route.Main(), 0, 6)
+	equal(t, "calls", len(p.calls()), 6)
+	p.awaitLog(r.topic + " was deleted")
+}
+
+func TestAStrayOutOfRangeRepeatsNothing(t *testing.T) {
+	t.Parallel()
+	r, fake := newFakeRig(t, 1, 1)
+	r.send(numbered(5, 1)...)
+	p := r.start(succeed)
+	r.awaitCommit(r.cfg.Route.Main(), 0, 5)
+
+	fault := fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Fetch}, Topic: r.topic, Err: kerr.OffsetOutOfRange, Count: 1})
+	r.send(msg("k", "a"))
+	p.await("the fault", func() bool { return fault.Hits() == 1 })
+	r.send(msg("k", "b"))
+	r.awaitCommit(r.cfg.Route.Main(), 0, 7)
+	equal(t, "calls", len(p.calls()), 7)
 }

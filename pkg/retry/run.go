@@ -83,6 +83,7 @@ func (r *run) track(t *task) {
 	r.tasks = append(r.tasks, t)
 	t.part.running++
 	t.calling = true
+	t.weigh(false)
 	if t.line != nil {
 		t.line.calling = true
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/segmentio/kafka-go"
 
 	"github.com/reprise-kafka/reprise/pkg/internal/group"
+	"github.com/reprise-kafka/reprise/pkg/internal/wire"
 	"github.com/reprise-kafka/reprise/topology"
 )
 
@@ -35,6 +36,8 @@ type stage struct {
 	lines           map[int32]map[string]*line // outlive a partition, as a call that ignores its context may
 	joined          bool
 	dirty           bool
+	topicID         wire.TopicID // when a partition was last opened
+	remade          bool         // the topic has been deleted in this process's time
 	verifying       bool
 	firstPartitions int // the topic's count when a group that starts at Latest first ran
 	stats           StageStats

@@ -49,7 +49,7 @@ func (p *partition) openTask(t *task, i int) {
 	}
 	c.refs++
 	p.charge(taskOverhead)
-	t.weigh(taskOverhead + c.Size()/c.Len())
+	t.weigh(true)
 	p.open.push(t)
 }
 
@@ -143,6 +143,7 @@ func (t *task) leave(now instant) {
 
 // again queues t for another call. Tasks of one batch must come last to first, so that they line up in order.
 func (t *task) again(queue func()) {
+	t.weigh(true)
 	if l := t.line; l != nil && l.holders > 1 {
 		l.holders--
 		t.line = nil
@@ -162,7 +163,7 @@ func (t *task) finish(now instant) {
 	}
 	p.open.remove(t)
 	p.charge(-taskOverhead)
-	t.weigh(0)
+	t.weigh(false)
 	if c := t.record.chunk; c != nil {
 		p.release(c)
 	}

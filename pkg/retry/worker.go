@@ -42,8 +42,9 @@ var spareWorkers = sync.Pool{New: func() any { return new(worker) }}
 func (e *pipeline) work() {
 	w, _ := spareWorkers.Get().(*worker)
 	w.e = e
+	executing := false
 	defer func() {
-		if w.run != nil { // the handler called runtime.Goexit, as a test's FailNow does
+		if executing { // the handler called runtime.Goexit, as a test's FailNow does
 			w.judge(errors.New("the handler's goroutine exited"))
 			w.conclude()
 			e.locked(w.settle)
@@ -56,7 +57,9 @@ func (e *pipeline) work() {
 	e.searching = false
 	for w.run = e.claim(now); w.run != nil; w.run = e.claim(now) {
 		e.unlock(now)
+		executing = true
 		w.execute()
+		executing = false
 		w.conclude()
 		now = e.lock()
 		w.settle(now)
@@ -138,8 +141,7 @@ func (w *worker) call(ctx *callContext, messages []Message) (err error) {
 func (w *worker) judge(err error) {
 	e, ended := w.e, time.Now()
 	now := instant(ended.UnixNano()).add(w.skipped)
-	began := w.run.began.Load()
-	timedOut := began != nil && ended.Sub(*began) >= e.cfg.Timeout
+	timedOut := w.run.ctx.Load().expired(ended)
 	each, err := w.errorsOf(err)
 	n := max(1, len(w.batch))
 	if cap(w.failures) < n {

@@ -25,7 +25,7 @@ const (
 	prefix       = "reprise1:" // the digit is the format's version
 	maxMetadata  = 4096        // the broker's default offset.metadata.max.bytes
 	maxStuck     = 200
-	numberCount  = 6
+	numberCount  = 8
 	checksumSize = 4
 	maxBody      = (maxMetadata-len(prefix))*3/4 - checksumSize
 )
@@ -42,6 +42,8 @@ type Progress struct {
 	StuckSince int64
 	// FirstPartitions is the main topic's partition count when a group that starts at the latest offset first ran.
 	FirstPartitions int
+	// Cluster and Topic are checksums of the IDs of the cluster and the topic to which the offset belongs.
+	Cluster, Topic uint32
 
 	// The rest is for strict order only.
 
@@ -57,6 +59,7 @@ func Encode(offset int64, p Progress) string {
 	done := tidy(offset, p.Done)
 	numbers := [numberCount]int64{
 		p.StuckSince, int64(p.Partitions), int64(p.BlockedKeys), int64(p.HeldRecords), p.BlockedSince, int64(p.FirstPartitions),
+		int64(p.Cluster), int64(p.Topic),
 	}
 	if len(done) == 0 && p.Stuck == "" && numbers == [numberCount]int64{} {
 		return ""
@@ -99,6 +102,7 @@ func Decode(offset int64, metadata string) Progress {
 	return Progress{
 		Done: done, Stuck: string(stuck), StuckSince: numbers[0], FirstPartitions: int(numbers[5]),
 		Partitions: int(numbers[1]), BlockedKeys: int(numbers[2]), HeldRecords: int(numbers[3]), BlockedSince: numbers[4],
+		Cluster: uint32(numbers[6]), Topic: uint32(numbers[7]),
 	}
 }
 

@@ -155,7 +155,7 @@ func FuzzReadTopicIDs(f *testing.F) {
 	f.Fuzz(func(t *testing.T, body []byte) {
 		ids, err := readTopicIDs(flexible{readerOf(append([]byte{0}, body...))})
 		if theirs := (kmsg.MetadataResponse{Version: idsVersion}); err == nil && len(ids) == 1 && theirs.ReadFrom(body) == nil && len(theirs.Topics) == 1 {
-			if topic := theirs.Topics[0]; topic.Topic != nil && ids[*topic.Topic] != topic.TopicID {
+			if topic := theirs.Topics[0]; topic.Topic != nil && ids[*topic.Topic].UUID != topic.TopicID {
 				t.Fatalf("got %x, and franz-go disagrees", ids)
 			}
 		}

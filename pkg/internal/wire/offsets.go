@@ -108,3 +108,16 @@ func collectOffsets(res *listoffsets.Response, asked []int32, offsets map[int32]
 	}
 	return nil
 }
+
+// Bounds returns a partition's offsets at Earliest and Latest, from its leader as of now.
+func (c *Client) Bounds(ctx context.Context, topic string, partition int32) (start, end int64, err error) {
+	if _, err := c.Metadata(ctx, topic); err != nil {
+		return 0, 0, err
+	}
+	starts, err := c.ListOffsets(ctx, topic, []int32{partition}, Earliest)
+	if err != nil {
+		return 0, 0, err
+	}
+	ends, err := c.ListOffsets(ctx, topic, []int32{partition}, Latest)
+	return starts[partition], ends[partition], err
+}

@@ -13,8 +13,13 @@ import (
 // idsVersion is the first version of Metadata that has topic IDs. kafka-go stops at 8.
 const idsVersion = 10
 
+const uuidSize = 16
+
 // TopicID tells a topic from an earlier one of the same name. It is zero if unknown.
-type TopicID [16]byte
+type TopicID struct {
+	Cluster string
+	UUID    [uuidSize]byte
+}
 
 // TopicIDs returns the IDs of those topics that exist. Brokers before Kafka 2.8 have none.
 func (c *Client) TopicIDs(ctx context.Context, topics ...string) (map[string]TopicID, error) {
@@ -32,7 +37,7 @@ func (c *Client) TopicIDs(ctx context.Context, topics ...string) (map[string]Top
 	}
 	body := binary.AppendUvarint([]byte{0}, uint64(len(topics)+1)) // after the header's tagged fields
 	for _, topic := range topics {
-		body = binary.AppendUvarint(append(body, make([]byte, len(TopicID{}))...), uint64(len(topic)+1))
+		body = binary.AppendUvarint(append(body, make([]byte, uuidSize)...), uint64(len(topic)+1))
 		body = append(append(body, topic...), 0)
 	}
 	body = append(body, 0, 0, 0, 0) // create nothing, no lists of operations, no tagged fields
@@ -59,13 +64,13 @@ func readTopicIDs(r flexible) (map[string]TopicID, error) {
 		r.skip(r.length()) // rack
 		r.tags()
 	}
-	r.skip(r.length()) // cluster
-	r.skip(4)          // controller
+	cluster := string(r.view(r.length()))
+	r.skip(4) // controller
 	ids := map[string]TopicID{}
 	for range r.length() {
 		code, name := r.int16(), string(r.view(r.length()))
-		if id := r.view(len(TopicID{})); code == 0 && id != nil {
-			ids[name] = TopicID(id)
+		if id := r.view(uuidSize); code == 0 && id != nil {
+			ids[name] = TopicID{cluster, [uuidSize]byte(id)}
 		}
 		r.skip(1) // internal
 		for range r.length() {
