@@ -2,6 +2,7 @@ package retry_test
 
 import (
 	"bytes"
+	"context"
 	"slices"
 	"testing"
 
@@ -85,4 +86,29 @@ func TestHeldRecordsThatWereDeletedAreReported(t *testing.T) {
 	equal(t, "level", p.awaitLog("lacks records that were held in it")["level"], "error")
 	r.send(lettered("a3")...)
 	p.await("the key to move again", func() bool { return slices.Contains(values(p.calls()), "a3") })
+}
+
+// Otherwise a crash would repeat a1 after a2, and not a2 after it.
+func TestAKeyIsFreeOnlyOnceItsLastTombstoneIsStored(t *testing.T) {
+	t.Parallel()
+	r, fake := newFakeRig(t, 1, 1)
+	r.cfg.Order = retry.Strict
+	r.send(lettered("a1")...)
+	opened, open := latch(t)
+	p := r.start(func(ctx context.Context, m *retry.Message) error {
+		if m.Attempt() == 2 {
+			<-opened
+		}
+		return failFirst("a1")(ctx, m)
+	})
+	p.awaitCalls(2)
+	fault := refuse(fake, kmsg.Produce, r.holdTopic(), kerr.TopicAuthorizationFailed)
+	open()
+	p.awaitProblem(retry.ProblemForward)
+	r.send(lettered("a2", "b1")...)
+	p.awaitEvents(retry.Succeeded, 1)
+	equalLists(t, "calls meanwhile", values(p.calls()), "a1", "a1", "b1")
+
+	fault.Remove()
+	p.awaitEvents(retry.Succeeded, 3)
 }

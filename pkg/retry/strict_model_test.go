@@ -80,7 +80,7 @@ func newModel(t *testing.T, seed uint64) *model {
 }
 
 // intercept counts the process's writes. Those of a dead one are answered but not stored, so that it stops at once.
-func (m *model) intercept(request kmsg.Request) (kmsg.Response, error, bool) { //nolint:revive,staticcheck // kfake's signature
+func (m *model) intercept(request kmsg.Request) (kmsg.Response, error, bool) { //nolint:revive // kfake's signature
 	m.fake.KeepControl()
 	pretence := m.pretend(request)
 	m.mu.Lock()
@@ -226,15 +226,18 @@ func (m *model) check() {
 		turn, last := -1, modelCall{}
 		for at, c := range calls {
 			next := slices.Index(order, c.record)
-			require(next <= turn+1, "a record is skipped", at)
+			first := !slices.ContainsFunc(calls[:at], func(earlier modelCall) bool { return earlier.record == c.record })
+			comesBack := slices.ContainsFunc(calls[at:], func(later modelCall) bool { return later.record <= last.record })
 			switch {
+			case c.crashes > last.crashes && !first && comesBack: // the crash cut one repeated suffix short, and another begins
+			case next > turn+1:
+				require(false, "a record is skipped", at)
 			case next <= turn && (next < turn || m.settles(last) || c.attempt != last.attempt+1):
 				require(c.crashes > 0, "a call is repeated with no crash", at)
 			case next > turn && turn >= 0:
 				require(m.settles(last), "a record passes one that is not settled", at)
 				require(storedAt(last.record) < c.deadLetters, "a record passes one that is not yet a dead letter", at)
 			}
-			first := !slices.ContainsFunc(calls[:at], func(earlier modelCall) bool { return earlier.record == c.record })
 			require(!first || c.attempt == 1, "waiting has spent an attempt", at)
 			turn, last = next, c
 		}
