@@ -62,9 +62,12 @@ public class Clients {
         return new KafkaTemplate<>(producers);
     }
 
+    /** If it refused tasks while the listeners were stopping, a record that is not yet due would fail with no call. */
     @Bean
     TaskScheduler scheduler() {
-        return new ThreadPoolTaskScheduler();
+        var scheduler = new ThreadPoolTaskScheduler();
+        scheduler.setAcceptTasksAfterContextClose(true);
+        return scheduler;
     }
 
     /** Kafka's assignor, which also reports that this member leads: nothing else in the protocol tells an outsider. */
