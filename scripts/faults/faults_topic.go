@@ -13,17 +13,22 @@ import (
 	"github.com/reprise-kafka/reprise/scripts/faults/audit"
 )
 
-// addPartitions grows two main topics by one partition. The other topics of the Strict route follow a little later, as
-// they would after reprise apply, since no worker starts until then. Those of the other route stay as they are.
+// addPartitions grows a main topic, and leaves its other topics as they are. Every third time it also grows the Strict
+// route, which then stands still for a while. Its other topics follow a little later, as they would after reprise
+// apply, since no worker starts until then.
 func addPartitions(ctx context.Context, t *trial, random *rand.Rand, f *audit.Fault) error {
 	t.added++
-	f.Harmless, f.Detail = true, fmt.Sprintf("%s and %s to %d", keyedTopic, strictTopic, partitions+t.added)
-	if err := t.admin.grow(ctx, partitions+t.added, keyedTopic, strictTopic); err != nil {
+	count, r := partitions+t.added, t.route(strictTopic)
+	f.Harmless, f.Detail = true, fmt.Sprintf("%s to %d", keyedTopic, count)
+	if t.added%3 != 1 {
+		return t.admin.grow(ctx, count, keyedTopic)
+	}
+	f.Detail = r.Topic + " and " + f.Detail
+	if err := t.admin.grow(ctx, count, keyedTopic, r.Topic); err != nil {
 		return err
 	}
 	sleep(ctx, between(random, 0, 5*time.Second))
-	r := t.route(strictTopic)
-	return t.admin.grow(ctx, partitions+t.added, r.Tier(0), r.Tier(1), r.DeadLetters(), r.Hold())
+	return t.admin.grow(ctx, count, r.Tier(0), r.Tier(1), r.DeadLetters(), r.Hold())
 }
 
 func revokeWrite(ctx context.Context, t *trial, random *rand.Rand, f *audit.Fault) error {

@@ -23,7 +23,7 @@ func (t *trial) report(ctx context.Context, unfinished [][]string) error {
 	fmt.Fprintln(table, "route\trecords\tsucceeded\tdead letters\tcompacted\tdestroyed\taborted\tcalls\tin calm\trepeats\tviolations\t")
 	var failures []error
 	for i, f := range t.feeds {
-		e := audit.Evidence{Route: f.Route, Log: log, Faults: t.faults, Unfinished: unfinished[i]}
+		e := audit.Evidence{Route: f.Route, Log: log, Faults: slices.Concat(t.faults, t.overloads), Unfinished: unfinished[i]}
 		if e.Calls, err = readLines[audit.Call](t.dir, "*."+f.Topic+".calls"); err != nil {
 			return err
 		}
@@ -56,6 +56,9 @@ func (t *trial) reportFaults(log []audit.Line) {
 	fmt.Fprintf(t.out, "%d faults, in which a worker could not start %d times\n", len(t.faults), refusals)
 	for _, kind := range slices.Sorted(maps.Keys(kinds)) {
 		fmt.Fprintf(t.out, "%5d %s\n", kinds[kind], kind)
+	}
+	if n := t.unexplainedOverloads(); n > 0 {
+		fmt.Fprintf(t.out, "%d of the suite's own commits took over %s with every broker up; such overload excuses repeats too\n", n, tooSlow)
 	}
 }
 

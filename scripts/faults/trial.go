@@ -32,8 +32,8 @@ type trial struct {
 	workers []*process
 	added   int // partitions
 
-	mu     sync.Mutex
-	faults []audit.Fault
+	mu                sync.Mutex
+	faults, overloads []audit.Fault
 }
 
 func (t *trial) say(format string, args ...any) {
@@ -69,6 +69,8 @@ func (t *trial) run(ctx context.Context) (err error) {
 		return err
 	}
 	t.say("%d workers are ready", len(t.workers))
+	stopWatching := t.watchOverloads(ctx)
+	defer stopWatching()
 	if err := t.load(ctx); err != nil {
 		return err
 	}
@@ -87,6 +89,7 @@ func (t *trial) run(ctx context.Context) (err error) {
 		stops.Go(func() { p.end(syscall.SIGTERM) })
 	}
 	stops.Wait()
+	stopWatching()
 	return errors.Join(append(failures, t.report(ctx, unfinished))...)
 }
 
