@@ -33,6 +33,8 @@ type dialect struct {
 	// lapsesIntoAutocommit: a deadlock ends the transaction, and the statements
 	// after it each commit on their own.
 	lapsesIntoAutocommit bool
+	// alwaysAutocommits: the same after many kinds of error, and no setting stops it.
+	alwaysAutocommits bool
 
 	// Drivers share no error type, so these are parts of an error's text.
 	conflicts []string // the transaction lost a race and may be run again
@@ -66,7 +68,7 @@ func (d Dialect) resolve() (dialect, error) {
 			now:     "CAST((julianday('now') - 2440587.5) * 86400000 AS INTEGER)",
 			keyType: "TEXT", tableOptions: " WITHOUT ROWID",
 			upsert: onConflict, proposed: "excluded.%s", returning: true,
-			oneWriter: true,
+			oneWriter: true, alwaysAutocommits: true,
 			conflicts: []string{"database is locked", "database table is locked"},
 		}, nil
 	}

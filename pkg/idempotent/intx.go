@@ -41,8 +41,34 @@ func (s *SQL) InTx(h retry.Handler) retry.Handler {
 // If h returns a [retry.BatchError], the whole transaction is rolled
 // back and h is called again without the failed messages. So they leave no
 // writes, and the others commit.
+//
+// On SQLite the batch is one transaction too, but h gets its messages one to a call.
 func (s *SQL) InTxBatch(h retry.BatchHandler) retry.BatchHandler {
+	if s.db.alwaysAutocommits {
+		h = untilFirstFailure(h)
+	}
 	return s.wrapBatch(s.inTx, h)
+}
+
+// untilFirstFailure gives h no chance to go on to other messages after an error
+// that may have ended the transaction: their writes would commit at once, without
+// their events. The failure rolls the batch back, so those not reached run later.
+func untilFirstFailure(h retry.BatchHandler) retry.BatchHandler {
+	return func(ctx context.Context, messages []*retry.Message) error {
+		for one := range slices.Chunk(messages, 1) {
+			err := h(ctx, one)
+			failed, perMessage := err.(retry.BatchError) //nolint:errorlint // as in call
+			if err != nil && !perMessage {
+				return err
+			}
+			for _, cause := range failed {
+				if cause != nil {
+					return err
+				}
+			}
+		}
+		return nil
+	}
 }
 
 func (s *SQL) inTx(ctx context.Context, deliveries []*delivery, h retry.BatchHandler) {

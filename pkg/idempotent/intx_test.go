@@ -61,6 +61,21 @@ func TestRefusedStatementFailsOnlyItsMessage(t *testing.T) {
 	})
 }
 
+// SQLite ends the transaction itself here, as it may on a full disk, and commits
+// each statement that follows.
+func TestATransactionThatSQLiteEndsLeavesNoStrayWrites(t *testing.T) {
+	t.Parallel()
+	db := sqlite.open(t)
+	db.exec(t, "CREATE TRIGGER refuse BEFORE INSERT ON ledger WHEN NEW.entry = 'bad' BEGIN SELECT RAISE(ROLLBACK, 'refused'); END")
+	h := db.store(t, idempotent.Config{}).InTxBatch(each(db.book))
+	for range 2 {
+		for i, err := range results(t.Context(), t, h, messages("a", "bad", "c", "d")) {
+			wantEqual(t, "failed", err != nil, i == 1)
+		}
+		wantEqual(t, "ledger", db.ledger(t), []string{"a", "c", "d"})
+	}
+}
+
 // All wait for one row, and each rollback wakes the rest, which deadlocks MySQL.
 // Two pools stand for two processes, which on SQLite find the file locked.
 func TestManyWaitForOneEvent(t *testing.T) {

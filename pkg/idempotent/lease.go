@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/reprise-kafka/reprise/pkg/internal/timing"
 	"github.com/reprise-kafka/reprise/pkg/retry"
 )
 
@@ -80,7 +81,7 @@ func (g *guard) keepClaims(ctx context.Context, events []event, owner int64) (_ 
 
 	var renewer sync.WaitGroup
 	renewer.Go(func() {
-		for sleep(renewing, g.cfg.Lease/4) {
+		for timing.Sleep(renewing, g.cfg.Lease/4) {
 			asked := time.Now()
 			claims, err := g.store.claim(renewing, events, owner, g.cfg.Lease)
 			switch {

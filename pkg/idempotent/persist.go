@@ -4,6 +4,8 @@ import (
 	"context"
 	"math/rand/v2"
 	"time"
+
+	"github.com/reprise-kafka/reprise/pkg/internal/timing"
 )
 
 // persist repeats try, with growing pauses, while it fails with a passing error
@@ -12,18 +14,8 @@ func persist(ctx context.Context, passing func(error) bool, try func() error) er
 	const longestPause = 200 * time.Millisecond
 	for pause := 2 * time.Millisecond; ; pause = min(2*pause, longestPause) {
 		err := try()
-		if err == nil || !passing(err) || !sleep(ctx, rand.N(pause)) { //nolint:gosec // jitter
+		if err == nil || !passing(err) || !timing.Sleep(ctx, rand.N(pause)) { //nolint:gosec // jitter
 			return err
 		}
-	}
-}
-
-// sleep reports whether d passed before ctx ended.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return ctx.Err() == nil
-	case <-ctx.Done():
-		return false
 	}
 }
