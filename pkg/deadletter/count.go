@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/reprise-kafka/reprise/pkg/internal/batch"
+	"github.com/reprise-kafka/reprise/pkg/internal/timing"
 )
 
 // Count is how many dead letters are open. If it is Partial, there may be more.
@@ -73,7 +74,7 @@ func (s *Store) Count(ctx context.Context, budget time.Duration) (Count, error) 
 		for _, t := range kept[src.shard].chunks {
 			open += t.open
 			count.Scanned += t.size()
-			count.Oldest = earlier(count.Oldest, t.oldest)
+			count.Oldest = timing.Earlier(count.Oldest, t.oldest)
 		}
 		count.Open += open
 		count.ByTopic[src.topic] += open
@@ -117,7 +118,7 @@ func (q *search) retally(ctx context.Context, src *source, known *shardTally, un
 			}
 			t.open += len(hits)
 			for _, h := range hits {
-				t.oldest = earlier(t.oldest, moment(b.Time(h.index)))
+				t.oldest = timing.Earlier(t.oldest, moment(b.Time(h.index)))
 			}
 			return nil
 		})
@@ -128,12 +129,4 @@ func (q *search) retally(ctx context.Context, src *source, known *shardTally, un
 		known.chunks[n] = t
 	}
 	return nil
-}
-
-// earlier takes the zero time for none.
-func earlier(a, b time.Time) time.Time {
-	if a.IsZero() || !b.IsZero() && b.Before(a) {
-		return b
-	}
-	return a
 }

@@ -71,7 +71,7 @@ func (q *search) resolvedPrefix(ctx context.Context, src *source, claimants func
 		index.reset(src.marks, b)
 		i := 0
 		for ; i < b.Len(); i++ {
-			if p.OtherTopic = q.otherTopic(b.Headers(i)); p.OtherTopic != "" {
+			if p.OtherTopic = q.otherTopic(src, b.Headers(i)); p.OtherTopic != "" {
 				break
 			}
 			group, _ := envelope.Peek(b.Headers(i))
@@ -126,7 +126,7 @@ func (q *search) claimants(ctx context.Context, o PruneOptions) ([][]string, err
 		}
 		err := q.read(ctx, src, src.span, func(b *batch.Block) error {
 			for i := range b.Len() {
-				if group, _ := envelope.Peek(b.Headers(i)); len(group) > 0 && others[string(group)] == nil && q.otherTopic(b.Headers(i)) == "" {
+				if group, _ := envelope.Peek(b.Headers(i)); len(group) > 0 && others[string(group)] == nil && q.otherTopic(src, b.Headers(i)) == "" {
 					others[string(group)] = []string{string(group)}
 				}
 			}

@@ -64,3 +64,19 @@ func TestATopicSharedWithAnotherMainTopic(t *testing.T) {
 	f.equal("dismissed", f.dismiss(f.store, everything), 2)
 	f.wantPruned(deadletter.PruneOptions{}, deadletter.Pruned{To: 1, Records: 1, OtherTopic: "refunds"})
 }
+
+// Only its name says whose this topic is, as when its own main topic is deleted or hidden by ACLs.
+func TestARetiredTopicMayHoldAnotherMainTopicsDeadLetters(t *testing.T) {
+	f := newFixture(t, 1)
+	f.route.DeadLetters = []string{"eu"}
+	f.provision()
+	f.dlt = f.route.DeadLetter("eu").Topic
+	f.write(f.route.Group, "ours")
+	f.route.Topic += "-eu"
+	f.write(f.route.Group, "theirs")
+
+	f.wantOpen(f.store, "ours")
+	f.equal("replayed", must(f.store.Replay(f.Context(), everything, replayAna)).Done, 1)
+	pruned := must(f.store.Prune(f.Context(), deadletter.PruneOptions{}))
+	f.equal("pruned", pruned[1], deadletter.Pruned{Topic: f.dlt, To: 1, Records: 1, OtherTopic: f.route.Topic})
+}

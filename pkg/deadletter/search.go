@@ -173,7 +173,7 @@ func (q *search) scan(ctx context.Context, src *source, within span, each func(*
 			for i := range b.Len() {
 				offset := b.Offset(i)
 				if !skip.advance(offset) && match.matchRecord(b, i) {
-					names := q.namesFor(b.Headers(i))
+					names := q.namesFor(src, b.Headers(i))
 					if names == nil {
 						continue
 					}
@@ -214,8 +214,8 @@ func (q *search) each(ctx context.Context, match func(*source, *batch.Block, hit
 }
 
 // namesFor returns the names under which the route's group may have marked a record; nil for another group's.
-func (s *Store) namesFor(h batch.Headers) []string {
-	if s.otherTopic(h) != "" {
+func (s *Store) namesFor(src *source, h batch.Headers) []string {
+	if s.otherTopic(src, h) != "" {
 		return nil
 	}
 	group, _ := envelope.Peek(h)
@@ -231,9 +231,10 @@ func (s *Store) namesFor(h batch.Headers) []string {
 }
 
 // otherTopic returns a record's origin if that is another main topic, which it can
-// be only when the dead-letter topic is not named after ours.
-func (s *Store) otherTopic(h batch.Headers) string {
-	if s.shared {
+// be only when the dead-letter topic is not named after ours, or is retired: that
+// order-placed.DLT is left from a rule of topic order is a guess from its name.
+func (s *Store) otherTopic(src *source, h batch.Headers) string {
+	if src.mixed {
 		if topic := envelope.Read(h).Origin.Topic; topic != s.route.Topic {
 			return topic
 		}

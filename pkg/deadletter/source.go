@@ -17,6 +17,7 @@ type source struct {
 	shard
 	span  // the offsets to look at
 	kind  topology.Kind
+	mixed bool  // it may hold other main topics' dead letters
 	skip  spans // offsets that are known not to match without reading them
 	reads spans // the rest, joined where one more fetch would cost more than reading on
 
@@ -55,8 +56,9 @@ func (s *Store) locate(ctx context.Context, stages ...topology.Stage) (sources [
 		if err != nil {
 			return nil, nil, err
 		}
+		mixed := s.shared || stage.Retired && stage.Kind == topology.DeadLetter
 		for p := range int32(len(starts)) {
-			sources = append(sources, &source{shard: shard{stage.Topic, p}, span: span{starts[p], ends[p]}, kind: stage.Kind})
+			sources = append(sources, &source{shard: shard{stage.Topic, p}, span: span{starts[p], ends[p]}, kind: stage.Kind, mixed: mixed})
 		}
 	}
 	return sources, missing, nil

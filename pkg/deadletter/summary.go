@@ -10,6 +10,7 @@ import (
 
 	"github.com/reprise-kafka/reprise/pkg/internal/batch"
 	"github.com/reprise-kafka/reprise/pkg/internal/envelope"
+	"github.com/reprise-kafka/reprise/pkg/internal/timing"
 )
 
 const (
@@ -98,7 +99,7 @@ func (s *summarizer) add(src *source, errs []seenError) {
 		}
 		c, at := s.cause(e), moment(e.time)
 		c.Count++
-		c.FirstSeen = earlier(c.FirstSeen, at)
+		c.FirstSeen = timing.Earlier(c.FirstSeen, at)
 		if !at.Before(c.LastSeen) {
 			c.LastSeen, c.Example, c.Newest = at, e.text, Position{src.topic, src.partition, e.offset}
 		}
