@@ -16,6 +16,8 @@ import (
 
 	"github.com/segmentio/kafka-go"
 
+	"github.com/reprise-kafka/reprise/pkg/config"
+	"github.com/reprise-kafka/reprise/pkg/httphandler"
 	"github.com/reprise-kafka/reprise/pkg/retrytest"
 )
 
@@ -153,7 +155,7 @@ func TestRunRetriesWhatAnotherConsumerPutOnTheFirstTier(t *testing.T) {
 		{Key: "kafka_original-timestamp", Value: binary.BigEndian.AppendUint64(nil, 1700000000000)},
 	}})
 	header := nextRequest(t, requests)
-	if header.Get("Idempotency-Key") != topic+"-0@17-1700000000000" || header.Get("Reprise-Attempt") != "2" || header.Get("Reprise-Group") != topic {
+	if header.Get("Reprise-Id") != topic+"-0@17-1700000000000" || header.Get("Reprise-Attempt") != "2" || header.Get("Reprise-Group") != topic {
 		t.Errorf("got %v", header)
 	}
 }
@@ -170,4 +172,30 @@ func TestRunSaysWhyItCannotStart(t *testing.T) {
 	reprise(t, "run", "-c", path, "in-go").expect(t, 1, "add http:")
 	reprise(t, "run", "-c", path, "--stages", "some").expect(t, 1, "--stages: ", "all, main, retries")
 	reprise(t, "run", "-c", path, "--telemetry-listen", taken).expect(t, 1, taken, "telemetry.listen")
+}
+
+func TestEachGroupHasItsOwnIdempotencyKeyWhichARenameKeeps(t *testing.T) {
+	t.Parallel()
+	keys := make(chan string, 1)
+	endpoint := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { keys <- r.Header.Get("Idempotency-Key") }))
+	defer endpoint.Close()
+	keyOf := func(group string) string {
+		cfg, err := config.Load(writeConfig(t, fmt.Sprintf("brokers: [127.0.0.1:9092]\nroutes: [{topic: orders, %s, http: {url: %q}}]", group, endpoint.URL)))
+		if err != nil {
+			t.Fatal(err)
+		}
+		h, err := httphandler.New(*cfg.Routes[0].HTTP)
+		if err != nil {
+			t.Fatal(err)
+		}
+		retrytest.Rehearse(t, cfg.Routes[0].Config, h, kafka.Message{Time: time.UnixMilli(1700000000000)}).HandledOnce()
+		return <-keys
+	}
+	billing := keyOf("group: billing")
+	if keyOf("group: shipping") == billing {
+		t.Error("two groups share a key")
+	}
+	if keyOf("group: finance, former_groups: [invoicing, billing]") != billing {
+		t.Error("a rename changed the key")
+	}
 }

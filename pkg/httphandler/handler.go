@@ -12,6 +12,7 @@ import (
 	"net/http"
 	"net/http/httptrace"
 	"net/url"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -29,6 +30,7 @@ type endpoint struct {
 	host        string
 	header      http.Header // the same for every request
 	contentType string
+	group       string
 	secrets     []string
 	transport   *http.Transport
 }
@@ -51,6 +53,7 @@ func New(cfg Config) (retry.Handler, error) {
 		url:         u,
 		header:      http.Header{"User-Agent": {"reprise"}},
 		contentType: cfg.ContentType,
+		group:       cfg.Group,
 		transport: &http.Transport{
 			Proxy:               http.ProxyFromEnvironment,
 			DialContext:         (&net.Dialer{Timeout: connectTimeout}).DialContext,
@@ -101,20 +104,27 @@ const (
 	none connection = iota
 	fresh
 	reused
+	answering // one on which a response began, so the endpoint had the request
 )
 
 func (e *endpoint) post(ctx context.Context, m *retry.Message) (*http.Response, connection, error) {
 	var conn atomic.Int32
-	traced := httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(info httptrace.GotConnInfo) {
-		if info.Reused {
-			conn.Store(int32(reused))
-		} else {
-			conn.Store(int32(fresh))
-		}
-	}})
+	traced := httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
+		GotConn: func(info httptrace.GotConnInfo) {
+			if info.Reused {
+				conn.Store(int32(reused))
+			} else {
+				conn.Store(int32(fresh))
+			}
+		},
+		GotFirstResponseByte: func() { conn.Store(int32(answering)) },
+	})
 	request := http.Request{Method: http.MethodPost, URL: e.url, Host: e.host, Header: e.headerFor(ctx, m)}
 	if len(m.Value) > 0 {
 		request.Body, request.ContentLength = io.NopCloser(bytes.NewReader(m.Value)), int64(len(m.Value))
+	} else { // With no body, net/http would resend it on every connection, if it found this header under its usual name.
+		request.Header[strings.ToLower(headerIdempotency)] = request.Header[headerIdempotency]
+		delete(request.Header, headerIdempotency)
 	}
 	response, err := e.transport.RoundTrip(request.WithContext(traced))
 	return response, connection(conn.Load()), err

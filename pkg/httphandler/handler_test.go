@@ -160,6 +160,40 @@ func TestAHangUpIsResentOnceAndThenDown(t *testing.T) {
 	}
 }
 
+func TestAFailingRequestIsNotRepeatedOverThePool(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		value, lastWords string
+		most             int32
+	}{
+		"an empty value":  {"", "", 2},
+		"a broken answer": {"poison", "HTTP/1.1 200 OK\r\nCut", 1},
+	} {
+		const pool = 8
+		var arrived, calls sync.WaitGroup
+		var requests atomic.Int32
+		h := handlerFor(t, Config{URL: serve(t, func(w http.ResponseWriter, r *http.Request) {
+			if body, _ := io.ReadAll(r.Body); string(body) != c.value {
+				arrived.Done()
+				arrived.Wait()
+				return
+			}
+			if requests.Add(1); r.Header.Get("Idempotency-Key") == "" {
+				t.Errorf("%s: no idempotency key", name)
+			}
+			hangUp(t, w, c.lastWords)
+		}).URL})
+		arrived.Add(pool)
+		for range pool {
+			calls.Go(func() { _ = h(t.Context(), message("fill the pool")) })
+		}
+		calls.Wait()
+		if err := h(t.Context(), message(c.value)); !isDown(err) || requests.Load() > c.most {
+			t.Errorf("%s: got %v after %d requests", name, err, requests.Load())
+		}
+	}
+}
+
 func TestAnAnswerThatIsNotHTTPStaysOutOfTheErrorText(t *testing.T) {
 	t.Parallel()
 	server := serve(t, func(w http.ResponseWriter, _ *http.Request) { hangUp(t, w, "card=4242\n\n") })

@@ -12,6 +12,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 	"golang.org/x/net/http/httpguts"
 
+	"github.com/reprise-kafka/reprise/pkg/internal/eventkey"
 	"github.com/reprise-kafka/reprise/pkg/retry"
 )
 
@@ -24,7 +25,7 @@ const (
 
 // headerFor returns the request's headers for one delivery of m.
 func (e *endpoint) headerFor(ctx context.Context, m *retry.Message) http.Header {
-	const most = 11 // calls of set
+	const most = 12 // calls of set
 	own := m.Headers()
 	header := make(http.Header, len(e.header)+most+len(own))
 	maps.Copy(header, e.header)
@@ -35,7 +36,9 @@ func (e *endpoint) headerFor(ctx context.Context, m *retry.Message) http.Header 
 		header[name] = values[len(values)-1 : len(values) : len(values)]
 	}
 	origin := m.Origin()
-	set(headerIdempotency, encodeValue(m.ID()))
+	id := m.ID()
+	set(headerIdempotency, eventkey.Of(cmp.Or(e.group, m.Group()), origin.Topic, id))
+	set(ownPrefix+"Id", encodeValue(id))
 	set(ownPrefix+"Topic", encodeValue(origin.Topic))
 	set(ownPrefix+"Partition", strconv.Itoa(origin.Partition))
 	set(ownPrefix+"Offset", strconv.FormatInt(origin.Offset, 10))

@@ -48,10 +48,11 @@ func TestTheRequestDescribesTheRecordWhoseHeadersCannotPoseAsOurs(t *testing.T) 
 	m.Partition, m.Offset, m.Time = 2, 17, time.UnixMilli(1700000000000)
 	m.Key, m.Value = []byte(" café 100% "), []byte("\x00\xffraw")
 
-	got := delivered(t.Context(), t, Config{Headers: map[string]string{"authorization": "Bearer ours"}}, m)
+	got := delivered(t.Context(), t, Config{Group: "billing", Headers: map[string]string{"authorization": "Bearer ours"}}, m)
 	want := http.Header{
 		"Authorization": {"Bearer ours"}, "User-Agent": {"reprise"}, "Content-Length": {"5"}, "Content-Type": {"application/json"},
-		"Idempotency-Key": {"orders-2@17-1700000000000"}, "Reprise-Key": {"%20caf%C3%A9 100%25%20"},
+		"Idempotency-Key": {"8fe515a2-a2ea-8726-a934-0a49612b6453"},
+		"Reprise-Id":      {"orders-2@17-1700000000000"}, "Reprise-Key": {"%20caf%C3%A9 100%25%20"},
 		"Reprise-Topic": {"orders"}, "Reprise-Partition": {"2"}, "Reprise-Offset": {"17"}, "Reprise-Timestamp": {"1700000000000"},
 		"Reprise-Group": {""}, "Reprise-Attempt": {"1"},
 

@@ -2,11 +2,8 @@ package idempotent
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/binary"
 
-	"github.com/google/uuid"
-
+	"github.com/reprise-kafka/reprise/pkg/internal/eventkey"
 	"github.com/reprise-kafka/reprise/pkg/retry"
 )
 
@@ -17,16 +14,8 @@ type event struct {
 	group, topic, id string
 }
 
-// newEvent derives the key. Rows and providers hold keys made by earlier
-// releases, so the derivation must never change.
 func newEvent(group, topic, id string) event {
-	parts := make([]byte, 0, 3*8+len(group)+len(topic)+len(id))
-	for _, part := range [...]string{group, topic, id} {
-		parts = append(binary.BigEndian.AppendUint64(parts, uint64(len(part))), part...)
-	}
-	const customVersion = 8
-	key := uuid.NewHash(sha256.New(), uuid.Nil, parts, customVersion)
-	return event{key: key.String(), group: group, topic: topic, id: id}
+	return event{key: eventkey.Of(group, topic, id), group: group, topic: topic, id: id}
 }
 
 type keysInContext struct{}
