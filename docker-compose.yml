@@ -58,9 +58,8 @@ services:
 
   console:
     build: *reprise
-    command: [console, --listen, "0.0.0.0:9465", --writable]
-    environment:
-      REPRISE_CONSOLE_PASSWORD: ${REPRISE_CONSOLE_PASSWORD:-reprise} # set your own before you publish the port further
+    command: [console, --listen, "0.0.0.0:9465", --writable, --random-password] # docker compose logs console
+    environment: [REPRISE_CONSOLE_PASSWORD] # yours instead, if it is set
     volumes: *config
     ports: ["127.0.0.1:9465:9465"]
     read_only: true

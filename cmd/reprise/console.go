@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"net"
@@ -27,6 +28,7 @@ func consoleCommand() *cobra.Command {
 	var (
 		settings              console.Config
 		address, passwordFile string
+		randomPassword        bool
 	)
 	cmd := &cobra.Command{
 		Use:   "console [TOPIC...]",
@@ -57,7 +59,12 @@ names, which go into the audit trail.`,
 			if settings.Authenticate, err = consolePassword(passwordFile); err != nil {
 				return err
 			}
-			if len(settings.Hosts) > 0 && settings.Authenticate == nil {
+			if randomPassword && settings.Authenticate == nil {
+				password := rand.Text()
+				settings.Authenticate = console.Password(password)
+				fmt.Fprintln(cmd.OutOrStdout(), "Sign in with your name and the password", password)
+			}
+			if len(settings.AllowHosts) > 0 && settings.Authenticate == nil {
 				return needsPassword("--allow-host")
 			}
 			log := newLogger(cmd, cfg.Log)
@@ -71,7 +78,8 @@ names, which go into the audit trail.`,
 	flags.StringVar(&address, "listen", consoleAddress, "the `address` to listen on")
 	flags.BoolVar(&settings.Writable, "writable", false, "allow replaying and dismissing")
 	flags.StringVar(&passwordFile, "password-file", "", "a `file` that holds the password (default $"+passwordVariable+")")
-	flags.StringSliceVar(&settings.Hosts, "allow-host", nil, "DNS `names` to answer to, besides localhost and IP addresses")
+	flags.BoolVar(&randomPassword, "random-password", false, "if no password is given, make one up and print it")
+	flags.StringSliceVar(&settings.AllowHosts, "allow-host", nil, "DNS `names` to answer to, besides localhost and IP addresses")
 	flags.StringVar(&settings.Prefix, "prefix", "", "the `path` to serve the pages under, behind a proxy")
 	return cmd
 }
@@ -112,7 +120,7 @@ func serveConsole(ctx context.Context, address string, settings console.Config, 
 	if !at.IP.IsLoopback() && settings.Authenticate == nil {
 		return needsPassword("--listen " + address)
 	}
-	settings.Operator = operator()
+	settings.By = operator()
 	pages, err := console.New(settings)
 	if err != nil {
 		return err

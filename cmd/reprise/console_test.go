@@ -34,7 +34,7 @@ func fetch(t *testing.T, url, password string) result {
 }
 
 // startConsole serves a route's console until the test ends, and returns its address.
-func startConsole(t *testing.T, flags ...string) string {
+func startConsole(t *testing.T, stdout io.Writer, flags ...string) string {
 	t.Helper()
 	broker := retrytest.NewBroker(t)
 	config := writeConfig(t, fmt.Sprintf("brokers: %q\nroutes: [{topic: %s, group: billing}]", strings.Join(broker.Cluster().Brokers, ","), broker.Topic("orders", 1)))
@@ -43,7 +43,7 @@ func startConsole(t *testing.T, flags ...string) string {
 	code := make(chan int, 1)
 	go func() {
 		defer stderr.Close()
-		code <- execute(ctx, append([]string{"console", "-c", config, "--listen", "127.0.0.1:0"}, flags...), nil, io.Discard, stderr)
+		code <- execute(ctx, append([]string{"console", "-c", config, "--listen", "127.0.0.1:0"}, flags...), nil, stdout, stderr)
 	}()
 	t.Cleanup(func() {
 		if interrupt(); <-code != 0 {
@@ -61,14 +61,14 @@ func startConsole(t *testing.T, flags ...string) string {
 
 func TestConsoleIsReadOnlyByDefaultAndServesGauges(t *testing.T) {
 	t.Parallel()
-	url := startConsole(t)
+	url := startConsole(t, io.Discard)
 	fetch(t, url, "").expect(t, http.StatusOK, "Read-only", "billing")
 	fetch(t, url+"/metrics", "").expect(t, http.StatusOK, `reprise_status_up{group="billing"`)
 }
 
 func TestConsolePasswordGuardsAllButHealth(t *testing.T) {
 	t.Parallel()
-	url := startConsole(t, "--prefix", "/ops", "--password-file", writeConfig(t, "\ufeffs3cret\r\n"))
+	url := startConsole(t, io.Discard, "--prefix", "/ops", "--password-file", writeConfig(t, "\ufeffs3cret\r\n"))
 	for _, path := range []string{"/ops/", "/metrics"} {
 		fetch(t, url+path, "wrong").expect(t, http.StatusUnauthorized)
 		fetch(t, url+path, "s3cret").expect(t, http.StatusOK, "billing")
@@ -78,12 +78,21 @@ func TestConsolePasswordGuardsAllButHealth(t *testing.T) {
 
 func TestConsolePasswordFromTheVariable(t *testing.T) {
 	t.Setenv(passwordVariable, "s3cret")
-	url := startConsole(t)
+	url := startConsole(t, io.Discard, "--random-password")
 	fetch(t, url, "").expect(t, http.StatusUnauthorized)
 	fetch(t, url, "s3cret").expect(t, http.StatusOK)
 
 	t.Setenv(passwordVariable, "")
 	reprise(t, "console", "-c", writeConfig(t, smallestConfig)).expect(t, 1, "must hold the console's password")
+}
+
+func TestConsoleMakesUpAPassword(t *testing.T) {
+	t.Parallel()
+	var first, second strings.Builder
+	url, _ := startConsole(t, &first, "--random-password"), startConsole(t, &second, "--random-password")
+	lastWord := regexp.MustCompile(`\w{20,}`)
+	fetch(t, url, lastWord.FindString(first.String())).expect(t, http.StatusOK)
+	fetch(t, url, lastWord.FindString(second.String())).expect(t, http.StatusUnauthorized)
 }
 
 func TestConsoleRefusesToStartUnsafely(t *testing.T) {

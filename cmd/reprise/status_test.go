@@ -37,7 +37,7 @@ func TestStatusShowsRetriesThatNobodyReads(t *testing.T) {
 	if err := json.Unmarshal([]byte(reprise(t, "status", "-c", path, "-o", "json").stdout), &reading); err != nil {
 		t.Fatal(err)
 	}
-	if route := reading.Routes[0]; route.Problems[0].Kind != status.Unread || route.DeadLetters.Open != 1 {
+	if route := reading.Routes[0]; route.Problems[0].Kind != status.ProblemUnread || route.DeadLetters.Open != 1 {
 		t.Errorf("got %+v", route)
 	}
 }

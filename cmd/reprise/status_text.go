@@ -81,8 +81,8 @@ func stageNotes(report status.Report, s status.Stage) (notes []string) {
 	case s.Kind == topology.DeadLetter:
 		notes = append(notes, "open")
 	case s.Kind == topology.Hold:
-		notes = append(notes, plural(report.Blocked.Keys, "blocked key")+", the oldest for "+roughly(now.Sub(s.Oldest)))
-		if report.Blocked.Stale {
+		notes = append(notes, plural(report.BlockedKeys, "blocked key")+", the oldest for "+roughly(now.Sub(s.Oldest)))
+		if report.BlockedStale {
 			notes = append(notes, "as of the last commit")
 		}
 	case s.Overdue(now) >= time.Second:

@@ -44,6 +44,9 @@ func TestServicesStayOnLoopbackAndNameWhatExists(t *testing.T) {
 		if len(service.Ports) > 0 && service.HealthCheck == nil {
 			t.Errorf("%s has no health check", name)
 		}
+		if service.Environment["REPRISE_CONSOLE_PASSWORD"] != nil {
+			t.Errorf("%s has a password that everyone can read", name)
+		}
 		for _, volume := range service.Volumes {
 			if _, err := os.Stat(volume.Source); volume.Type == types.VolumeTypeBind && err != nil {
 				t.Errorf("%s: %v", name, err)

@@ -91,7 +91,9 @@ func (s *stack) await(what string, done func() bool) {
 
 func (s *stack) environment(service types.ServiceConfig) (env []string) {
 	for name, value := range service.Environment {
-		env = append(env, name+"="+s.local(*value))
+		if value != nil { // nil is passed on from the shell, which has none here
+			env = append(env, name+"="+s.local(*value))
+		}
 	}
 	return env
 }
@@ -177,7 +179,7 @@ func TestTheServicesWorkTogether(t *testing.T) {
 			t.Errorf("%s lacks %s", topic, key)
 		}
 	}
-	password := *project.Services["console"].Environment["REPRISE_CONSOLE_PASSWORD"]
+	password := regexp.MustCompile(`the password (\w+)`).FindStringSubmatch(s.log("console"))[1]
 	request := must(http.NewRequestWithContext(t.Context(), http.MethodGet, s.local("http://127.0.0.1:9465/letters/order-placed/billing"), nil))
 	request.SetBasicAuth("ana", password)
 	response := must(http.DefaultClient.Do(request)) //nolint:bodyclose // Closed below; must hides it.

@@ -31,10 +31,10 @@ type Config struct {
 	Writable bool
 	// Authenticate admits requests. Nil admits only those from loopback that carry no proxy's forwarding header.
 	Authenticate Authenticator
-	// Hosts are the DNS names that the console answers to, besides localhost and IP addresses. They need Authenticate.
-	Hosts []string
-	// Operator is the name in the audit trail when Authenticate gives none. "" means "console".
-	Operator string
+	// AllowHosts are the DNS names that the console answers to, besides localhost and IP addresses. They need Authenticate.
+	AllowHosts []string
+	// By is the name in the audit trail when Authenticate gives none. "" means "console".
+	By string
 }
 
 // Console is an [http.Handler]. Whoever it admits can read every dead letter and waiting retry of its routes.
@@ -85,12 +85,12 @@ func (cfg Config) validate() error {
 	if p := cfg.Prefix; p != "" && (path.Clean(p) != p || !regexp.MustCompile(`^(/[\w.~-]+)+$`).MatchString(p)) {
 		problems = append(problems, fmt.Errorf("the prefix %q must be a plain path, such as /admin/reprise", p))
 	}
-	for _, host := range cfg.Hosts {
+	for _, host := range cfg.AllowHosts {
 		if !regexp.MustCompile(`^[\w.-]+(:\d+)?$`).MatchString(host) {
 			problems = append(problems, fmt.Errorf("the host %q must be a name alone, such as reprise.example.com", host))
 		}
 	}
-	if len(cfg.Hosts) > 0 && cfg.Authenticate == nil {
+	if len(cfg.AllowHosts) > 0 && cfg.Authenticate == nil {
 		problems = append(problems, errors.New("a console that answers to other host names needs authentication"))
 	}
 	return errors.Join(problems...)

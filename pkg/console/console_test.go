@@ -16,8 +16,8 @@ func TestNewNamesWhatIsWrong(t *testing.T) {
 		"listed twice":         func(c *console.Config) { c.Routes = append(c.Routes, c.Routes[0]) },
 		`"admin" must be`:      func(c *console.Config) { c.Prefix = "admin" },
 		`"/a/../b" must be`:    func(c *console.Config) { c.Prefix = "/a/../b" },
-		"a name alone":         func(c *console.Config) { c.Hosts = []string{"https://ops.test"} },
-		"needs authentication": func(c *console.Config) { c.Hosts = []string{"ops.test"} },
+		"a name alone":         func(c *console.Config) { c.AllowHosts = []string{"https://ops.test"} },
+		"needs authentication": func(c *console.Config) { c.AllowHosts = []string{"ops.test"} },
 		"Group":                func(c *console.Config) { c.Routes[0].Group = "" },
 	} {
 		cfg := unreachable(t)

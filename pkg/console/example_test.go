@@ -16,7 +16,7 @@ func ExampleNew() {
 		Prefix:       "/admin/reprise",
 		Writable:     true,
 		Authenticate: console.Password(os.Getenv("CONSOLE_PASSWORD")),
-		Hosts:        []string{"billing.example.com"},
+		AllowHosts:   []string{"billing.example.com"},
 	})
 	if err != nil {
 		log.Fatal(err)

@@ -54,7 +54,7 @@ func newFixture(t *testing.T, adjust ...func(*console.Config)) *fixture {
 	f := &fixture{Broker: retrytest.NewBroker(t)}
 	f.route = topology.Route{Topic: f.Topic("orders", 1), Group: f.Unique("billing/eu"), Delays: []time.Duration{time.Hour}}
 	provision(t, f.Cluster(), f.route)
-	cfg := console.Config{Cluster: f.Cluster(), Routes: []topology.Route{f.route}, Writable: true, Operator: "ana"}
+	cfg := console.Config{Cluster: f.Cluster(), Routes: []topology.Route{f.route}, Writable: true, By: "ana"}
 	for _, change := range adjust {
 		change(&cfg)
 	}

@@ -60,7 +60,7 @@ func (c *Console) Guard(next http.Handler) http.Handler {
 		}
 		if host := hostName(r.Host); !c.answersTo(host) {
 			http.Error(w, fmt.Sprintf("This console does not answer to the name %.100q. Use its IP address, "+
-				"or allow the name with --allow-host (in Go, Config.Hosts).", host), http.StatusForbidden)
+				"or allow the name with --allow-host (in Go, Config.AllowHosts).", host), http.StatusForbidden)
 			return
 		}
 		if crossOrigin.Check(r) != nil {
@@ -80,13 +80,19 @@ func (c *Console) Guard(next http.Handler) http.Handler {
 
 func isLocal(r *http.Request) bool {
 	peer, err := netip.ParseAddrPort(r.RemoteAddr)
-	return err == nil && peer.Addr().IsLoopback() && r.Header.Get("X-Forwarded-For") == "" && r.Header.Get("Forwarded") == ""
+	return err == nil && peer.Addr().IsLoopback() && !isProxied(r)
+}
+
+// isProxied also counts HTTP/1.0, which no browser speaks, and which is the only trace of many a bare nginx proxy_pass.
+func isProxied(r *http.Request) bool {
+	traces := []string{"Forwarded", "Via", "X-Forwarded-For", "X-Forwarded-Host", "X-Forwarded-Proto", "X-Real-Ip"}
+	return !r.ProtoAtLeast(1, 1) || slices.ContainsFunc(traces, func(name string) bool { return r.Header.Get(name) != "" })
 }
 
 // answersTo stops DNS rebinding, which needs a name that someone else controls. An IP address is never one.
 func (c *Console) answersTo(host string) bool {
 	_, err := netip.ParseAddr(host)
-	return err == nil || host == "localhost" || slices.ContainsFunc(c.cfg.Hosts, func(h string) bool { return hostName(h) == host })
+	return err == nil || host == "localhost" || slices.ContainsFunc(c.cfg.AllowHosts, func(h string) bool { return hostName(h) == host })
 }
 
 func hostName(hostPort string) string {

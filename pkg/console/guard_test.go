@@ -17,7 +17,7 @@ func TestWhoIsAdmitted(t *testing.T) {
 	open := serve(t, cfg).console
 	cfg.Authenticate = console.Password("")
 	blank := serve(t, cfg).console
-	cfg.Authenticate, cfg.Hosts = console.Password("s3cret"), []string{"Ops.test"}
+	cfg.Authenticate, cfg.AllowHosts = console.Password("s3cret"), []string{"Ops.test"}
 	locked := serve(t, cfg).console
 
 	for name, c := range map[string]struct {
@@ -30,6 +30,7 @@ func TestWhoIsAdmitted(t *testing.T) {
 		"IPv6 loopback":              {open, "[::1]:5000", "[::1]:9465", "", "", http.StatusOK},
 		"another machine":            {open, elsewhere, "localhost", "", "", http.StatusForbidden},
 		"a proxy on loopback":        {open, here, "localhost", "", "X-Forwarded-For", http.StatusForbidden},
+		"another kind of proxy":      {open, here, "localhost", "", "X-Real-IP", http.StatusForbidden},
 		"an unknown name":            {open, here, "localhost.other.test", "", "", http.StatusForbidden},
 		"no password":                {locked, here, "localhost", "", "", http.StatusUnauthorized},
 		"a wrong password":           {locked, elsewhere, "ops.test", "s3cre", "", http.StatusUnauthorized},
@@ -50,6 +51,15 @@ func TestWhoIsAdmitted(t *testing.T) {
 		if policy := w.Header().Get("Content-Security-Policy"); !strings.HasPrefix(policy, "default-src 'none'") || strings.Contains(policy, "unsafe") {
 			t.Errorf("%s: the policy is %q", name, policy)
 		}
+	}
+}
+
+func TestAProxyThatAddsNoHeaderIsKnownByItsProtocol(t *testing.T) {
+	t.Parallel()
+	r, w := httptest.NewRequest(http.MethodGet, "/static/console.css", nil), httptest.NewRecorder()
+	r.RemoteAddr, r.Host, r.ProtoMinor = "127.0.0.1:5000", "127.0.0.1:9465", 0
+	if serve(t, unreachable(t)).console.ServeHTTP(w, r); w.Code != http.StatusForbidden {
+		t.Errorf("status %d", w.Code)
 	}
 }
 

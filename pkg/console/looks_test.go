@@ -83,7 +83,7 @@ func shop(t *testing.T) (site, topology.Route) {
 	}
 	broker.Produce(accounts.Topic, changes...)
 
-	s := serve(t, console.Config{Cluster: broker.Cluster(), Routes: []topology.Route{orders, accounts, invoices}, Writable: true, Operator: "ana"})
+	s := serve(t, console.Config{Cluster: broker.Cluster(), Routes: []topology.Route{orders, accounts, invoices}, Writable: true, By: "ana"})
 	s.await("/", "3 keys blocked", "stuck: ")
 	return s, orders
 }

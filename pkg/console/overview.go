@@ -108,7 +108,7 @@ func newRouteView(index int, rt *route, report status.Report, err error) routeVi
 
 func healthOf(report status.Report) health {
 	switch {
-	case slices.ContainsFunc(report.Problems, func(p status.Problem) bool { return p.Kind == status.Stuck }):
+	case slices.ContainsFunc(report.Problems, func(p status.Problem) bool { return p.Kind == status.ProblemStuck }):
 		return health{"Stuck", "bad"}
 	case len(report.Problems) > 0:
 		return health{"Needs attention", "bad"}

@@ -121,7 +121,7 @@ func (c *Console) confirm(v verb) pageFunc {
 		if err != nil {
 			return nil, err
 		}
-		o.By, o.Note = cmp.Or(userOf(r), c.cfg.Operator, "console"), strings.TrimSpace(form.Get("note"))
+		o.By, o.Note = cmp.Or(userOf(r), c.cfg.By, "console"), strings.TrimSpace(form.Get("note"))
 		j := c.jobs.start(jobView{ID: form.Get("job"), Route: rt, Verb: v, By: o.By, Note: o.Note},
 			func(ctx context.Context, progress func(deadletter.Result)) (deadletter.Result, error) {
 				if o.OnProgress = progress; v == dismiss() {

@@ -124,7 +124,7 @@ func TestStrictLetsOtherKeysFlowAndShowsTheBlockedOnes(t *testing.T) {
 	defer reader.Close()
 	report, err := reader.Read(t.Context())
 	must(t, err)
-	equal(t, "blocked keys in the status", report.Blocked.Keys, 1)
+	equal(t, "blocked keys in the status", report.BlockedKeys, 1)
 
 	r.send(lettered("a4", "b3")...)
 	next := r.start(h)

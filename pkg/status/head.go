@@ -11,6 +11,7 @@ import (
 	"github.com/reprise-kafka/reprise/pkg/internal/backlog"
 	"github.com/reprise-kafka/reprise/pkg/internal/batch"
 	"github.com/reprise-kafka/reprise/pkg/internal/envelope"
+	"github.com/reprise-kafka/reprise/pkg/internal/timing"
 	"github.com/reprise-kafka/reprise/pkg/internal/wire"
 	"github.com/reprise-kafka/reprise/topology"
 )
@@ -195,6 +196,6 @@ func (f headFinder) noteDue(h *head, due, written time.Time) {
 	if due.IsZero() || due.Sub(f.now) > topology.MaxDelay+time.Minute {
 		due = written.Add(f.stage.Delay)
 	}
-	h.due = earlier(h.due, due)
+	h.due = timing.Earlier(h.due, due)
 	h.found = due.Sub(written) <= time.Duration(float64(f.stage.Delay)*(1+f.route.Jitter))+time.Second
 }

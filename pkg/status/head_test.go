@@ -111,7 +111,7 @@ func TestManyPartitions(t *testing.T) {
 	for _, stage := range report.Stages {
 		equal(t, stage.Topic, stage.Backlog, partitions*perPartition)
 	}
-	equal(t, "problems", kinds(report), slices.Repeat([]status.ProblemKind{status.Unread}, 4))
+	equal(t, "problems", kinds(report), slices.Repeat([]status.ProblemKind{status.ProblemUnread}, 4))
 	equal(t, "positions", len(report.Problems[1].Positions), partitions)
 	equal(t, "the oldest comes first", report.Problems[1].Positions[0].Partition, partitions-1)
 }

@@ -23,7 +23,7 @@ func problemsOf(s survey, stage Stage, now time.Time) []Problem {
 		return []Problem{missing(s)}
 	case s.Kind == topology.Hold && stage.Backlog > 0 && !s.alive():
 		return []Problem{{
-			Kind: Unread, Topic: s.Topic, Since: stage.Oldest,
+			Kind: ProblemUnread, Topic: s.Topic, Since: stage.Oldest,
 			Cause: "records are held for strict order, and no reprise worker reads " + s.Group + "'s main topic",
 			Fix:   "start one; it releases them whatever its order",
 		}}
@@ -40,7 +40,7 @@ func problemsOf(s survey, stage Stage, now time.Time) []Problem {
 		}
 		if h.Expired > 0 && s.Kind != topology.DeadLetter {
 			note(Problem{
-				Kind: Expired, Cause: "retention has deleted offsets that group " + s.Group + " had not finished",
+				Kind: ProblemExpired, Cause: "retention has deleted offsets that group " + s.Group + " had not finished",
 				Fix: "lengthen the topic's retention, and recover those records from their source",
 			}, h.From-h.Expired)
 		}
@@ -49,7 +49,7 @@ func problemsOf(s survey, stage Stage, now time.Time) []Problem {
 }
 
 func missing(s survey) Problem {
-	p := Problem{Kind: Missing, Topic: s.Topic, Cause: "the topic does not exist", Fix: "run reprise apply, or start a worker"}
+	p := Problem{Kind: ProblemMissing, Topic: s.Topic, Cause: "the topic does not exist", Fix: "run reprise apply, or start a worker"}
 	if s.Kind == topology.Main {
 		p.Fix = "check the topic's name and the brokers, or create it"
 	}
@@ -61,15 +61,15 @@ func stoppage(s survey, h head, now time.Time) (Problem, bool) {
 	switch {
 	case h.Stuck != "" && s.ours():
 		cause, fix := splitStuck(h.Stuck)
-		return Problem{Kind: Stuck, Since: atMillis(h.StuckSince), Cause: cause, Fix: fix}, true
+		return Problem{Kind: ProblemStuck, Since: atMillis(h.StuckSince), Cause: cause, Fix: fix}, true
 	case s.Kind == topology.DeadLetter || h.backlog() == 0:
 	case s.Kind == topology.Retry && h.seen == 0 && !h.found: // so far, all have been other groups' records
 	case !s.alive():
-		return Problem{Kind: Unread, Since: h.oldest, Cause: "records wait, and no member of group " + s.Group + " reads them", Fix: startFix(s)}, true
+		return Problem{Kind: ProblemUnread, Since: h.oldest, Cause: "records wait, and no member of group " + s.Group + " reads them", Fix: startFix(s)}, true
 	case !h.due.IsZero() && now.Sub(h.due) > overdueAfter:
-		return Problem{Kind: Overdue, Since: h.due, Cause: "retries are past their due time, though the group has members", Fix: slowFix}, true
+		return Problem{Kind: ProblemOverdue, Since: h.due, Cause: "retries are past their due time, though the group has members", Fix: slowFix}, true
 	case s.Kind == topology.Main && !h.oldest.IsZero() && now.Sub(h.oldest) > behindAfter:
-		return Problem{Kind: Behind, Since: h.oldest, Cause: "records stamped over five minutes ago are unfinished", Fix: slowFix}, true
+		return Problem{Kind: ProblemBehind, Since: h.oldest, Cause: "records stamped over five minutes ago are unfinished", Fix: slowFix}, true
 	}
 	return Problem{}, false
 }

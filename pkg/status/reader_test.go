@@ -15,7 +15,7 @@ func TestAMissingTopicIsAProblem(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, 1)
 	f.reader = f.newReader(topology.Route{Topic: f.Unique("typo"), Group: f.route.Group, Attempts: 2})
-	equal(t, "problems", kinds(f.read()), []status.ProblemKind{status.Missing, status.Missing, status.Missing})
+	equal(t, "problems", kinds(f.read()), []status.ProblemKind{status.ProblemMissing, status.ProblemMissing, status.ProblemMissing})
 }
 
 func TestABrokerThatGoesAwayIsAnErrorNotAZero(t *testing.T) {

@@ -20,7 +20,7 @@ func TestAGroupOfTheNewerProtocolIsNotTakenForDead(t *testing.T) {
 	f.joinForeign(f.tier.Group, []string{f.tier.Topic}, kgo.ServerSideBalancer())
 	report := f.read()
 	equal(t, "members unknown", report.Stages[1].MembersUnknown, true)
-	equal(t, "problems", kinds(report), []status.ProblemKind{status.Overdue})
+	equal(t, "problems", kinds(report), []status.ProblemKind{status.ProblemOverdue})
 }
 
 func TestACommitInsideAnOpenTransactionIsNoBacklog(t *testing.T) {

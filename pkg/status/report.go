@@ -15,7 +15,13 @@ type Report struct {
 	// Stages has the main topic, the tiers, the dead-letter topics, and the hold topic if there is one, in that order.
 	Stages      []Stage          `json:"stages"`
 	DeadLetters deadletter.Count `json:"dead_letters"`
-	Blocked     Blocked          `json:"blocked"`
+	// BlockedKeys is the number of keys that wait behind a failed record under strict order, HeldRecords the number of
+	// their records, and BlockedSince the time at which the oldest key was blocked.
+	BlockedKeys  int       `json:"blocked_keys"`
+	HeldRecords  int       `json:"held_records"`
+	BlockedSince time.Time `json:"blocked_since,omitzero"`
+	// BlockedStale says that no worker is running to keep those three, so they are as last committed.
+	BlockedStale bool `json:"blocked_stale,omitempty"`
 	// Problems is what needs an operator, in the order of the stages. Open dead letters are not among them.
 	Problems []Problem `json:"problems"`
 }
@@ -58,15 +64,6 @@ func (s Stage) Overdue(at time.Time) time.Duration {
 	return max(0, at.Sub(s.NextDue))
 }
 
-// Blocked is the keys that wait behind a failed record under strict order.
-type Blocked struct {
-	Keys    int       `json:"keys"`
-	Records int       `json:"records"`
-	Since   time.Time `json:"since,omitzero"` // when the oldest key was blocked
-	// Stale says that no worker is running to keep these figures, so they are those of the last commit.
-	Stale bool `json:"stale,omitempty"`
-}
-
 // Problem is one reason why a stage is not moving. Cause and Fix can quote a handler's error, so escape them.
 type Problem struct {
 	Kind  ProblemKind `json:"kind"`
@@ -83,10 +80,10 @@ type ProblemKind string
 
 // The kinds of problem.
 const (
-	Stuck   ProblemKind = "stuck"   // a live worker says that it cannot go on
-	Unread  ProblemKind = "unread"  // records wait, and no live group reads their topic
-	Overdue ProblemKind = "overdue" // a retry has been due for over a minute, and no worker says why
-	Behind  ProblemKind = "behind"  // a main-topic record is unfinished five minutes after its timestamp
-	Expired ProblemKind = "expired" // retention has deleted offsets that the group had not reached
-	Missing ProblemKind = "missing" // the topic does not exist
+	ProblemStuck   ProblemKind = "stuck"   // a live worker says that it cannot go on
+	ProblemUnread  ProblemKind = "unread"  // records wait, and no live group reads their topic
+	ProblemOverdue ProblemKind = "overdue" // a retry has been due for over a minute, and no worker says why
+	ProblemBehind  ProblemKind = "behind"  // a main-topic record is unfinished five minutes after its timestamp
+	ProblemExpired ProblemKind = "expired" // retention has deleted offsets that the group had not reached
+	ProblemMissing ProblemKind = "missing" // the topic does not exist
 )

@@ -11,6 +11,7 @@ import (
 
 	"github.com/reprise-kafka/reprise/pkg/internal/backlog"
 	"github.com/reprise-kafka/reprise/pkg/internal/group"
+	"github.com/reprise-kafka/reprise/pkg/internal/timing"
 	"github.com/reprise-kafka/reprise/topology"
 )
 
@@ -87,11 +88,11 @@ func (s *survey) ours() bool { return s.Members > 0 && !s.Foreign }
 func (r *Report) add(surveys []survey) {
 	main := &surveys[0]
 	for _, h := range main.heads {
-		r.Blocked.Keys += h.BlockedKeys
-		r.Blocked.Records += h.HeldRecords
-		r.Blocked.Since = earlier(r.Blocked.Since, atMillis(h.BlockedSince))
+		r.BlockedKeys += h.BlockedKeys
+		r.HeldRecords += h.HeldRecords
+		r.BlockedSince = timing.Earlier(r.BlockedSince, atMillis(h.BlockedSince))
 	}
-	r.Blocked.Stale = r.Blocked.Records > 0 && !main.ours()
+	r.BlockedStale = r.HeldRecords > 0 && !main.ours()
 
 	for _, s := range surveys {
 		if s.Kind == topology.Hold && main.ours() {
@@ -114,14 +115,14 @@ func (r *Report) summarize(s survey) Stage {
 	var oldest time.Time
 	switch s.Kind {
 	case topology.Hold:
-		stage.Backlog, stage.Oldest = int64(r.Blocked.Records), r.Blocked.Since
+		stage.Backlog, stage.Oldest = int64(r.HeldRecords), r.BlockedSince
 	case topology.DeadLetter:
 		stage.Backlog, stage.Partial = int64(r.DeadLetters.ByTopic[s.Topic]), r.DeadLetters.Partial
 		oldest = r.DeadLetters.Oldest
 	default:
 		for _, h := range s.heads {
 			stage.Backlog += h.backlog()
-			stage.Oldest, stage.NextDue = earlier(stage.Oldest, h.oldest), earlier(stage.NextDue, h.due)
+			stage.Oldest, stage.NextDue = timing.Earlier(stage.Oldest, h.oldest), timing.Earlier(stage.NextDue, h.due)
 			stage.Partial = stage.Partial || !h.settled()
 		}
 		oldest = stage.Oldest
@@ -130,14 +131,6 @@ func (r *Report) summarize(s survey) Stage {
 		stage.Expires = oldest.Add(s.retention)
 	}
 	return stage
-}
-
-// earlier takes the zero time for none.
-func earlier(a, b time.Time) time.Time {
-	if a.IsZero() || !b.IsZero() && b.Before(a) {
-		return b
-	}
-	return a
 }
 
 // atMillis gives the zero time for a timestamp that is absent or no date, as when a producer wrote nanoseconds.

@@ -36,7 +36,7 @@ func TestALiveRouteThenADeadOne(t *testing.T) {
 	_, err := f.reader.DeadLetters().Dismiss(t.Context(), deadletter.Selection{All: true}, deadletter.Options{By: "ana"})
 	f.check(err)
 	report = f.read()
-	equal(t, "problems", kinds(report), []status.ProblemKind{status.Unread})
+	equal(t, "problems", kinds(report), []status.ProblemKind{status.ProblemUnread})
 	equal(t, "open", report.DeadLetters.Open, 0)
 }
 
@@ -50,7 +50,7 @@ func TestAWorkerSaysWhyItIsStuckOnlyWhileItLives(t *testing.T) {
 		return retry.Down(errors.New("no database"))
 	})
 	f.Produce(f.route.Topic, kafka.Message{Key: []byte("a")}, kafka.Message{Key: []byte("a")})
-	p := f.await("a stuck partition", func(r status.Report) bool { return len(r.Problems) == 1 && r.Problems[0].Kind == status.Stuck }).Problems[0]
+	p := f.await("a stuck partition", func(r status.Report) bool { return len(r.Problems) == 1 && r.Problems[0].Kind == status.ProblemStuck }).Problems[0]
 	equal(t, "position", p.Positions, []deadletter.Position{{Topic: f.route.Topic, Offset: 1}})
 	if !strings.HasSuffix(p.Cause, "no database") || !strings.HasPrefix(p.Fix, "bring it back") || p.Since.Before(f.now) {
 		t.Errorf("got %+v", p)
@@ -58,7 +58,7 @@ func TestAWorkerSaysWhyItIsStuckOnlyWhileItLives(t *testing.T) {
 
 	stop()
 	f.commit(f.route.Group, f.route.Topic, 1, progress.Progress{Stuck: "an old reason", StuckSince: f.now.UnixMilli()})
-	equal(t, "with no members", kinds(f.read()), []status.ProblemKind{status.Unread})
+	equal(t, "with no members", kinds(f.read()), []status.ProblemKind{status.ProblemUnread})
 	f.joinForeign(f.route.Group, []string{f.route.Topic})
 	equal(t, "with another client's members", kinds(f.read()), nil)
 }
@@ -70,18 +70,18 @@ func TestBlockedKeys(t *testing.T) {
 	stop := f.run(retry.Strict, func(context.Context, *retry.Message) error { return errors.New("busy") })
 	f.Produce(f.route.Topic, kafka.Message{Key: []byte("a")}, kafka.Message{Key: []byte("a")}, kafka.Message{Key: []byte("b")})
 	report := f.await("held records", func(r status.Report) bool {
-		return r.Blocked.Records == 3 && r.Stages[0].Backlog == 0 && len(r.Stages) == 6
+		return r.HeldRecords == 3 && r.Stages[0].Backlog == 0 && len(r.Stages) == 6
 	})
-	equal(t, "keys", report.Blocked.Keys, 2)
-	equal(t, "stale", report.Blocked.Stale, false)
+	equal(t, "keys", report.BlockedKeys, 2)
+	equal(t, "stale", report.BlockedStale, false)
 	equal(t, "hold stage", []int64{report.Stages[5].Backlog, int64(report.Stages[5].Members)}, []int64{3, 1})
 	equal(t, "problems", kinds(report), nil)
-	equal(t, "has an age", report.Blocked.Since.Before(f.now), false)
+	equal(t, "has an age", report.BlockedSince.Before(f.now), false)
 
 	stop()
 	report = f.read()
-	equal(t, "stale", report.Blocked.Stale, true)
-	equal(t, "problems", kinds(report), []status.ProblemKind{status.Unread})
+	equal(t, "stale", report.BlockedStale, true)
+	equal(t, "problems", kinds(report), []status.ProblemKind{status.ProblemUnread})
 	equal(t, "topic", report.Problems[0].Topic, f.route.HoldTopic())
 }
 
@@ -100,7 +100,7 @@ func TestSpringReadsATierUnderThePlainGroup(t *testing.T) {
 	report := f.read()
 	equal(t, "group", report.Stages[1].Group, group)
 	equal(t, "members", []int{report.Stages[0].Members, report.Stages[1].Members, report.Stages[2].Members}, []int{1, 1, 0})
-	equal(t, "problems", kinds(report), []status.ProblemKind{status.Behind, status.Overdue})
+	equal(t, "problems", kinds(report), []status.ProblemKind{status.ProblemBehind, status.ProblemOverdue})
 	sameTime(t, "the live group's commit", report.Problems[1].Since, f.ago(time.Hour))
 }
 
@@ -113,7 +113,7 @@ func TestRetriesInATierThatLeftTheRoute(t *testing.T) {
 	f.reader = f.newReader(f.route)
 	report := f.read()
 	equal(t, "retired", report.Stages[3].Retired, true)
-	equal(t, "problems", kinds(report), []status.ProblemKind{status.Unread})
+	equal(t, "problems", kinds(report), []status.ProblemKind{status.ProblemUnread})
 	equal(t, "topic", report.Problems[0].Topic, last)
 }
 
@@ -127,7 +127,7 @@ func TestOffsetsThatRetentionTook(t *testing.T) {
 	_, err := f.admin.DeleteRecords(t.Context(), before)
 	f.check(err)
 	report := f.read()
-	equal(t, "problems", kinds(report), []status.ProblemKind{status.Expired})
+	equal(t, "problems", kinds(report), []status.ProblemKind{status.ProblemExpired})
 	equal(t, "offset", report.Problems[0].Positions[0].Offset, 1)
 }
 

@@ -90,7 +90,10 @@ func (c *statusCollector) collect(s samples, report status.Report) {
 			s.value(c.members, float64(stage.Members), stage.Topic)
 		}
 	}
-	counts := map[status.ProblemKind]int{status.Stuck: 0, status.Unread: 0, status.Overdue: 0, status.Behind: 0, status.Expired: 0, status.Missing: 0}
+	counts := map[status.ProblemKind]int{
+		status.ProblemStuck: 0, status.ProblemUnread: 0, status.ProblemOverdue: 0,
+		status.ProblemBehind: 0, status.ProblemExpired: 0, status.ProblemMissing: 0,
+	}
 	for _, p := range report.Problems {
 		counts[p.Kind]++
 	}
@@ -99,6 +102,6 @@ func (c *statusCollector) collect(s samples, report status.Report) {
 	}
 	s.flag(c.partial, slices.ContainsFunc(report.Stages, func(stage status.Stage) bool { return stage.Partial }))
 	s.timestamp(c.oldestOpen, report.DeadLetters.Oldest)
-	s.value(c.blockedKeys, float64(report.Blocked.Keys))
-	s.timestamp(c.oldestBlockedKey, report.Blocked.Since)
+	s.value(c.blockedKeys, float64(report.BlockedKeys))
+	s.timestamp(c.oldestBlockedKey, report.BlockedSince)
 }
