@@ -90,30 +90,34 @@ func (t *trial) destroy(ctx context.Context, f *audit.Fault) error {
 }
 
 // expire keeps a group from reading until the brokers' retention has overtaken it.
-func expire(ctx context.Context, t *trial, _ *rand.Rand, f *audit.Fault) error {
-	f.Route = lossyTopic
-	pending, err := offsets(ctx, t.admin.Pending, lossyTopic)
-	if err != nil {
+func expire(ctx context.Context, t *trial, _ *rand.Rand, f *audit.Fault) (err error) {
+	f.Route, f.Detail = lossyTopic, lossyTopic
+	if err := t.closeExpiry(ctx); err != nil {
 		return err
 	}
-	err = t.admin.denying(ctx, kadm.OpRead, lossyTopic, func() error {
+	if f.Expired, err = offsets(ctx, t.admin.Pending, lossyTopic); err != nil {
+		return err
+	}
+	t.expiry = f.Expired
+	return t.admin.denying(ctx, kadm.OpRead, lossyTopic, func() error {
 		sleep(ctx, time.Second)
 		if err := t.overtake(ctx); err != nil {
 			return err
 		}
 		return t.admin.configure(ctx, "retention.ms", "-1", lossyTopic)
 	})
-	if err != nil {
-		return err
+}
+
+// closeExpiry ends the spans of the last expiry where the topic now starts. That is left for later because a broker may
+// go on deleting for a moment after the retention is restored.
+func (t *trial) closeExpiry(ctx context.Context) error {
+	if t.expiry == nil {
+		return nil
 	}
-	sleep(ctx, time.Second) // for a deletion that had begun
 	kept, err := offsets(ctx, t.admin.Extent, lossyTopic)
-	var n int64
 	for i, s := range kept {
-		f.Expired = append(f.Expired, audit.Span{Place: pending[i].Place, End: s.Offset})
-		n += max(0, s.Offset-pending[i].Offset)
+		t.expiry[i].End = s.Offset
 	}
-	f.Detail = fmt.Sprintf("%d offsets of %s", n, lossyTopic)
 	return err
 }
 

@@ -15,6 +15,9 @@ const examples = 3 // violations shown for each route and check
 
 // report audits each route and prints the verdicts.
 func (t *trial) report(ctx context.Context, unfinished [][]string) error {
+	if err := t.closeExpiry(ctx); err != nil {
+		return err
+	}
 	log, err := readLines[audit.Line](t.dir, "*.log")
 	if err != nil {
 		return err

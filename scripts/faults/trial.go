@@ -30,7 +30,8 @@ type trial struct {
 	admin   admin
 	feeds   []*feed
 	workers []*process
-	added   int // partitions
+	added   int          // partitions
+	expiry  []audit.Span // shared with the last fault of that kind
 
 	mu                sync.Mutex
 	faults, overloads []audit.Fault
