@@ -47,6 +47,9 @@ public class Clients {
         var factory = new ConcurrentKafkaListenerContainerFactory<String, String>();
         factory.setConsumerFactory(new DefaultKafkaConsumerFactory<>(consumer, StringDeserializer::new, StringDeserializer::new));
         factory.getContainerProperties().setPollTimeout(100);
+        // In a cooperative rebalance Spring repeats a refused commit straight after each poll. If that commit blocks, the
+        // end of a back-off can interrupt it, and Spring then skips the records of that poll.
+        factory.getContainerProperties().setSyncCommits(!settings.getProperty("assignors").equals("Cooperative"));
         factory.setAutoStartup(false);
         return factory;
     }
