@@ -146,11 +146,3 @@ func (c dltCall) noteEmpty(coverage deadletter.Coverage) {
 		c.note("The topic %s does not exist; 'reprise plan' shows what is missing.", topic)
 	}
 }
-
-// short leaves out the topic where a position needs none.
-func (c dltCall) short(p deadletter.Position) deadletter.Position {
-	if p.Topic == c.store.Route().DeadLetter("").Topic {
-		p.Topic = ""
-	}
-	return p
-}

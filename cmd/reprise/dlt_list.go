@@ -62,7 +62,7 @@ func (c dltCall) writeLetters(w io.Writer, letters []deadletter.Letter) error {
 			attempts = strconv.Itoa(l.Attempts)
 		}
 		rows = append(rows, []string{
-			c.short(l.Position).String(), stamp(l.Time), state, cell(string(l.Key), 36),
+			c.store.Short(l.Position), stamp(l.Time), state, cell(string(l.Key), 36),
 			attempts, cell(l.Reason, 16), cell(cmp.Or(l.Error, l.ErrorType), 80),
 		})
 	}

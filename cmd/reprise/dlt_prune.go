@@ -91,7 +91,7 @@ func (c dltCall) reportPruned(pruned []deadletter.Pruned, verb string) error {
 func (c dltCall) writePruned(w io.Writer, pruned []deadletter.Pruned) error {
 	rows := [][]string{{"TOPIC", "PARTITION", "RESOLVED", "STOPS AT"}}
 	for _, p := range pruned {
-		stop := c.short(deadletter.Position{Topic: p.Topic, Partition: p.Partition, Offset: p.To}).String()
+		stop := c.store.Short(deadletter.Position{Topic: p.Topic, Partition: p.Partition, Offset: p.To})
 		switch {
 		case p.OtherTopic != "":
 			stop += ", which comes from " + p.OtherTopic

@@ -122,7 +122,7 @@ func (r *resolution) report(c dltCall, result deadletter.Result) error {
 
 func (c dltCall) noteSkipped(skipped []deadletter.Position) {
 	for _, p := range skipped {
-		c.note("Skipped %s: it is already resolved, or does not match. --state all includes resolved ones.", c.short(p))
+		c.note("Skipped %s: it is already resolved, or does not match. --state all includes resolved ones.", c.store.Short(p))
 	}
 }
 

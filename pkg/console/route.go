@@ -38,12 +38,7 @@ func (c *Console) routeOf(r *http.Request) (*route, error) {
 func (rt *route) LetterPath(p deadletter.Position) string { return rt.Path + "/at/" + p.String() }
 
 // Short leaves out the topic where a position needs none.
-func (rt *route) Short(p deadletter.Position) string {
-	if p.Topic == rt.DeadLetter("").Topic {
-		p.Topic = ""
-	}
-	return p.String()
-}
+func (rt *route) Short(p deadletter.Position) string { return rt.store.Short(p) }
 
 // command returns the command line of a `reprise dlt` verb on this route.
 func (rt *route) command(verb string, args ...string) string {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"math"
 	"strings"
 	"testing"
@@ -104,6 +105,25 @@ func TestReplayThatCannotMarkRepeatsOneBatchAtMost(t *testing.T) {
 	f.equal("second run", must(f.store.Replay(t.Context(), everything, replayAna)).Done, total)
 	if repeats := len(f.retries()) - total; repeats <= 0 || repeats > deadletter.BatchSize {
 		t.Errorf("%d records were sent twice", repeats)
+	}
+}
+
+func TestAnInterruptDoesNotHideThatSentRecordsAreUnmarked(t *testing.T) {
+	f := newFixture(t, 1)
+	f.fill(2, 1)
+	f.check(topology.ProvisionMarks(t.Context(), f.Cluster(), f.route))
+	f.limitSize(f.route.MarksTopic(), "100")
+	ctx, interrupt := context.WithCancel(t.Context())
+	defer interrupt()
+	var replay errgroup.Group
+	replay.Go(func() error {
+		_, err := f.store.Replay(ctx, everything, deadletter.ReplayOptions{Options: byAna, Rate: 1.1}) // both in one batch
+		return err
+	})
+	f.Await(f.route.TierAfter(1).Topic, 1)
+	interrupt()
+	if err := replay.Wait(); errors.Is(err, context.Canceled) || !strings.Contains(fmt.Sprint(err), "may still be open") {
+		t.Errorf("got %v", err)
 	}
 }
 

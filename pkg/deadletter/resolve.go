@@ -125,7 +125,7 @@ func (r *run) resolveBatch(ctx context.Context, src *source, b *batch.Block, hit
 	}
 	if len(hits) > 0 {
 		if err := r.writeMark(ctx, src, b, hits); err != nil {
-			return errors.Join(failure, err)
+			return err // alone, since callers take an interrupt to mean that all that was sent is marked
 		}
 	}
 	return failure

@@ -62,6 +62,14 @@ func (s *Store) search(ctx context.Context, sel Selection) (*search, error) {
 	return q, nil
 }
 
+// Short returns a position as people type it: without the topic, if that is the plain dead-letter topic.
+func (s *Store) Short(p Position) string {
+	if p.Topic == s.route.DeadLetter("").Topic {
+		p.Topic = ""
+	}
+	return p.String()
+}
+
 // complete fills in the topic that a short position leaves out.
 func (s *Store) complete(p Position) Position {
 	p.Topic = cmp.Or(p.Topic, s.route.DeadLetter("").Topic)

@@ -109,7 +109,7 @@ func (w *writer) flush(ctx context.Context) (acked []bool, err error) {
 		}
 	}
 	if acked = w.acked; w.pending > 0 {
-		err = cmp.Or(w.cause, ctx.Err(), errors.New("the brokers did not answer"))
+		err = cmp.Or(w.cause, errors.New("the brokers did not answer"))
 	}
 	w.batch, w.acked, w.pending, w.cause = w.batch+1, nil, 0, nil
 	clear(w.refused)
