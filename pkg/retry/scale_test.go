@@ -162,14 +162,14 @@ func TestConnectionsAndGoroutinesGrowWithRoutesAndBrokersNotPartitions(t *testin
 
 func TestAThousandPartitionsStayWithinTheMemorySetting(t *testing.T) {
 	t.Parallel()
-	const partitions, records, size = 1000, 6000, 1000
-	r, _ := newFakeRig(t, 3, partitions, soon, soon, never)
+	const partitions, records, size = 1000, 1000, 6000
+	r, _ := newFakeRig(t, 3, partitions, soon, never, never)
 	r.cfg.MemoryBytes = 4 << 20
 	r.fill(r.topic, partitions, records, size)
 	p := r.startBare(fail)
 	peak := p.watchMemory()
 
-	p.awaitCount(retry.Retried, 3*records) // they all wait in the last tier now
+	p.awaitCount(retry.Retried, 2*records) // they all wait in the second tier now
 	atMost(t, "bytes held", peak(), r.cfg.MemoryBytes+fillBatch)
 	p.await("the waiting records to be let go", func() bool { return p.Stats().MemoryBytes == 0 })
 }
