@@ -112,9 +112,6 @@ func (l *loader) route(path string, s routeSettings) Route {
 		InPlaceOn:        matcher(s.InPlaceOn),
 	}
 	endpoint := l.endpoint(join(path, "http"), s.HTTP)
-	if endpoint != nil && len(s.FormerGroups) > 0 { // A retry must keep the key that its first attempt had.
-		endpoint.Group = s.FormerGroups[len(s.FormerGroups)-1]
-	}
 	for i, d := range s.DeadLetters {
 		cfg.Route.DeadLetters = append(cfg.Route.DeadLetters, d.Name)
 		if len(d.When) > 0 {

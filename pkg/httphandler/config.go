@@ -25,9 +25,6 @@ type Config struct {
 	ContentType string
 	// Headers are sent with every request, such as Authorization. Nil means none.
 	Headers map[string]string
-	// Group scopes the Idempotency-Key, as in package idempotent. "" means the consumer's group. After renaming a
-	// group, set this to its first name; package config does so from former_groups.
-	Group string
 	// TLS is for https. Nil means the system's roots and no client certificate.
 	TLS *tls.Config
 }

@@ -30,7 +30,6 @@ type endpoint struct {
 	host        string
 	header      http.Header // the same for every request
 	contentType string
-	group       string
 	secrets     []string
 	transport   *http.Transport
 }
@@ -53,7 +52,6 @@ func New(cfg Config) (retry.Handler, error) {
 		url:         u,
 		header:      http.Header{"User-Agent": {"reprise"}},
 		contentType: cfg.ContentType,
-		group:       cfg.Group,
 		transport: &http.Transport{
 			Proxy:               http.ProxyFromEnvironment,
 			DialContext:         (&net.Dialer{Timeout: connectTimeout}).DialContext,

@@ -37,7 +37,7 @@ func (e *endpoint) headerFor(ctx context.Context, m *retry.Message) http.Header 
 	}
 	origin := m.Origin()
 	id := m.ID()
-	set(headerIdempotency, eventkey.Of(cmp.Or(e.group, m.Group()), origin.Topic, id))
+	set(headerIdempotency, eventkey.Of(m.FirstGroup(), origin.Topic, id))
 	set(ownPrefix+"Id", encodeValue(id))
 	set(ownPrefix+"Topic", encodeValue(origin.Topic))
 	set(ownPrefix+"Partition", strconv.Itoa(origin.Partition))

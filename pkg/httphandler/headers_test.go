@@ -16,6 +16,7 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/reprise-kafka/reprise/pkg/retry"
+	"github.com/reprise-kafka/reprise/topology"
 )
 
 // delivered returns the headers with which m arrives, and checks that its value does so unchanged.
@@ -28,8 +29,15 @@ func delivered(ctx context.Context, t *testing.T, cfg Config, m kafka.Message) h
 		}
 		headers <- r.Header
 	}).URL
-	if err := handlerFor(t, cfg)(ctx, retry.NewMessage(m)); err != nil {
+	consumer, err := retry.New(retry.Config{
+		Cluster: topology.Cluster{Brokers: []string{"localhost:9092"}}, // a rehearsal does not dial
+		Route:   topology.Route{Topic: "orders", Group: "finance", FormerGroups: []string{"billing"}},
+	}, handlerFor(t, cfg))
+	if err != nil {
 		t.Fatal(err)
+	}
+	if first := consumer.Rehearse(ctx, m)[0]; first.Err != nil {
+		t.Fatal(first.Err)
 	}
 	return <-headers
 }
@@ -48,13 +56,13 @@ func TestTheRequestDescribesTheRecordWhoseHeadersCannotPoseAsOurs(t *testing.T) 
 	m.Partition, m.Offset, m.Time = 2, 17, time.UnixMilli(1700000000000)
 	m.Key, m.Value = []byte(" café 100% "), []byte("\x00\xffraw")
 
-	got := delivered(t.Context(), t, Config{Group: "billing", Headers: map[string]string{"authorization": "Bearer ours"}}, m)
+	got := delivered(t.Context(), t, Config{Headers: map[string]string{"authorization": "Bearer ours"}}, m)
 	want := http.Header{
 		"Authorization": {"Bearer ours"}, "User-Agent": {"reprise"}, "Content-Length": {"5"}, "Content-Type": {"application/json"},
 		"Idempotency-Key": {"8fe515a2-a2ea-8726-a934-0a49612b6453"},
 		"Reprise-Id":      {"orders-2@17-1700000000000"}, "Reprise-Key": {"%20caf%C3%A9 100%25%20"},
 		"Reprise-Topic": {"orders"}, "Reprise-Partition": {"2"}, "Reprise-Offset": {"17"}, "Reprise-Timestamp": {"1700000000000"},
-		"Reprise-Group": {""}, "Reprise-Attempt": {"1"},
+		"Reprise-Group": {"finance"}, "Reprise-Attempt": {"1"},
 
 		"Reprise-Header-Authorization": {"Bearer theirs"}, "Reprise-Header-Reprise-Attempt": {"9"}, "Reprise-Header-Tag": {"1", "2"},
 		"Reprise-Header-A%20b%3a%0a": {"x%0D%0AHost: y"}, "Reprise-Header-": {"nameless"},

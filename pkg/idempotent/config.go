@@ -27,8 +27,8 @@ type Config struct {
 	// event: prefer [Header] or [JSONField].
 	ID IDFunc
 
-	// Group scopes the IDs. The default is the consumer's group. After
-	// renaming a group, set this to its first name, or its history is lost.
+	// Group scopes the IDs. The default is [retry.Message.FirstGroup], so a
+	// renamed group keeps its history while the route lists its former names.
 	Group string
 
 	// Lifetime is how long a finished event is remembered. The default is 90 days.

@@ -138,7 +138,7 @@ func (g *guard) identify(ctx context.Context, m *retry.Message) (event, error) {
 		// A dead-letter handler's success must not make the replay a duplicate.
 		topic = m.Position().Topic
 	}
-	return newEvent(cmp.Or(g.cfg.Group, m.Group()), topic, id), nil
+	return newEvent(cmp.Or(g.cfg.Group, m.FirstGroup()), topic, id), nil
 }
 
 func (g *guard) report(d delivery) {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/reprise-kafka/reprise/pkg/internal/group"
 	"github.com/reprise-kafka/reprise/pkg/internal/progress"
+	"github.com/reprise-kafka/reprise/pkg/internal/timing"
 	"github.com/reprise-kafka/reprise/pkg/internal/wire"
 )
 
@@ -46,9 +47,9 @@ func (s *stage) commitLoop() {
 			return
 		}
 		if err := s.commit(); err != nil {
-			sleep(e.ctx, commitEvery)
+			timing.Sleep(e.ctx, commitEvery)
 		}
-		sleep(e.ctx, pause)
+		timing.Sleep(e.ctx, pause)
 	}
 }
 

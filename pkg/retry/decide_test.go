@@ -93,7 +93,7 @@ func TestJitterOnlyAddsAndStaysWithinItsShare(t *testing.T) {
 
 func TestAnErrorThatPanicsIsAnOrdinaryFailure(t *testing.T) {
 	var typedNil *fs.PathError
-	r := recordOf(kafka.Message{Topic: "t"}, "g")
+	r := recordOf(kafka.Message{Topic: "t"}, topology.Route{})
 	for err, change := range map[error]func(*Config){
 		typedNil: nil,
 		errPlain: func(c *Config) { c.RetryOn = func(error) bool { panic("matcher") } },

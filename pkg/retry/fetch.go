@@ -59,7 +59,7 @@ type ask struct {
 
 // mayFetchMore notes that p has used up records or memory.
 func (p *partition) mayFetchMore() {
-	if !p.fetching.pulling && p.fetching.poll == nil || p.sparse {
+	if !p.lane.starved && (!p.fetching.pulling && p.fetching.poll == nil || p.sparse) {
 		p.lane.replan = true
 	}
 	p.e.feedStarved()
@@ -125,7 +125,7 @@ func (e *pipeline) planFetches(l *lane, now instant) {
 		clear(f.caughtUp)
 		f.behind, f.caughtUp, f.uncovered = f.behind[:0], f.caughtUp[:0], false
 	}
-	if l.starved {
+	if l.usedAtPlan = l.used; l.starved {
 		e.evictSoon(l, now)
 	}
 }

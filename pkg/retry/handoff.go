@@ -41,7 +41,7 @@ func (c *Consumer) Forward(ctx context.Context, m kafka.Message, err error) erro
 		err = Postpone(e.policy.tierAfter[0].Delay, err)
 	}
 	f := &failure{err: err}
-	e.policy.judge(f, recordOf(m, e.cfg.Route.Group), history{tries: len(e.cfg.Route.InPlace)}, clock())
+	e.policy.judge(f, recordOf(m, e.cfg.Route), history{tries: len(e.cfg.Route.InPlace)}, clock())
 	f.encode(new(batch.Headers), e.cfg.RecovererHeaders)
 	if line := e.attemptLine(f); line != nil {
 		line()

@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/reprise-kafka/reprise/pkg/internal/timing"
 	"github.com/reprise-kafka/reprise/pkg/internal/wire"
 	"github.com/reprise-kafka/reprise/topology"
 )
@@ -128,7 +129,8 @@ func (e *pipeline) beginShutdown(now instant) {
 
 // tend does what no event calls for.
 func (e *pipeline) tend() {
-	for round := 1; sleep(e.ctx, tendEvery); round++ {
+	// All routes of a process wake at the same moments, which keeps an idle one cheap.
+	for round := 1; timing.Sleep(e.ctx, time.Until(time.Now().Truncate(tendEvery).Add(tendEvery))); round++ {
 		e.locked(e.inspect)
 		e.watchGrowth()
 		if round%slowRounds == 0 {

@@ -33,6 +33,8 @@ func newBudget(cfg Config) budget {
 // evictAfter is how long a cursor must have stood still, with a slot free, to lose its buffer.
 const evictAfter = 100 * time.Millisecond
 
+const replanAfter = 10 * time.Millisecond
+
 // charge counts memory against the partition and its lane, or, if negative, gives it back.
 func (p *partition) charge(bytes int) {
 	if p.state != dropped {
@@ -121,10 +123,18 @@ func (e *pipeline) fits(l *lane, bytes int) bool {
 	return l.used+bytes <= l.limit || !slices.ContainsFunc(e.lanes[:], func(l *lane) bool { return l.used > l.limit })
 }
 
-// feedStarved has the lanes that lacked memory plan their fetches again.
+// feedStarved has the lanes that lacked memory plan their fetches again: at once if much has come free, and otherwise
+// soon, since planning looks at every partition.
 func (e *pipeline) feedStarved() {
 	for _, l := range e.lanes {
-		l.replan = l.replan || l.starved
+		switch {
+		case !l.starved:
+		case l.used == 0 || l.used <= l.usedAtPlan-l.limit/16:
+			l.replan = true
+		case !l.replanSoon:
+			l.replanSoon = true
+			e.at(clock().add(replanAfter), nil, func(instant) { l.replan, l.replanSoon = true, false })
+		}
 	}
 }
 

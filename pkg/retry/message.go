@@ -7,6 +7,7 @@ import (
 	"github.com/segmentio/kafka-go"
 
 	"github.com/reprise-kafka/reprise/pkg/internal/envelope"
+	"github.com/reprise-kafka/reprise/topology"
 )
 
 // Message is one delivery of a record. A handler may keep it and may reassign its fields, which changes nothing that
@@ -44,7 +45,7 @@ type Failure struct {
 }
 
 // NewMessage returns m as the first delivery of a main-topic record, for calling a handler directly.
-func NewMessage(m kafka.Message) *Message { return new(recordOf(m, "").message()) }
+func NewMessage(m kafka.Message) *Message { return new(recordOf(m, topology.Route{}).message()) }
 
 // ID identifies the record by its origin. It stays the same over retries and replays. If a producer sends an event
 // twice, the two records have different IDs.
@@ -57,7 +58,10 @@ func (m *Message) Origin() Position { return positionOf(m.record.envelope().Orig
 func (m *Message) Position() Position { return positionOf(m.record.position()) }
 
 // Group is the route's group.
-func (m *Message) Group() string { return m.record.envelope().Group }
+func (m *Message) Group() string { return m.record.groups().now }
+
+// FirstGroup is the oldest of the route's FormerGroups, or else its group. Keys that must outlive a renaming use it.
+func (m *Message) FirstGroup() string { return m.record.groups().first }
 
 // Attempt is the number of this delivery, from 1. Blocking retries share a number. For a dead letter it is the number
 // of the delivery that failed last.

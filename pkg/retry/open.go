@@ -1,13 +1,13 @@
 package retry
 
 import (
-	"context"
 	"fmt"
 	"maps"
 	"slices"
 	"time"
 
 	"github.com/reprise-kafka/reprise/pkg/internal/progress"
+	"github.com/reprise-kafka/reprise/pkg/internal/timing"
 	"github.com/reprise-kafka/reprise/pkg/internal/wire"
 	"github.com/reprise-kafka/reprise/topology"
 )
@@ -23,7 +23,7 @@ func (s *stage) open(parts []*partition, fromStart bool) {
 				p.report(ProblemFetch, -1, fmt.Sprint("cannot start reading: ", err), readFix(s.Topic, err), patienceFor(err), now)
 			}
 		})
-		if len(parts) == 0 || !sleep(e.ctx, pause) {
+		if len(parts) == 0 || !timing.Sleep(e.ctx, pause) {
 			return
 		}
 	}
@@ -165,14 +165,4 @@ func (p *partition) activate(from, committed wire.Commit, held *holdState, now i
 	p.startHold(held, now)
 	p.stage.commitSoon()
 	p.stage.checkReady()
-}
-
-// sleep reports whether it slept the whole time.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }

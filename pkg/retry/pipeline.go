@@ -106,6 +106,8 @@ type lane struct {
 	crowded     []*partition // wait for taskBytes to fall
 	taskBytes   int
 	evicting    bool
+	usedAtPlan  int
+	replanSoon  bool
 	starved     bool // some partition waits for memory
 	rotation    int
 	refreshing  bool

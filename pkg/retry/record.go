@@ -16,7 +16,17 @@ type source struct {
 	kind      topology.Kind
 	topic     string
 	partition int32
-	group     string // the route's, whatever the stage
+	groups    groups
+}
+
+// groups are the route's present and first group, whatever the stage.
+type groups struct{ now, first string }
+
+func groupsOf(route topology.Route) groups {
+	if n := len(route.FormerGroups); n > 0 {
+		return groups{route.Group, route.FormerGroups[n-1]}
+	}
+	return groups{route.Group, route.Group}
 }
 
 // chunk is what one fetch brought for one partition.
@@ -47,7 +57,7 @@ func lone(from *source, r batch.Record) record {
 	return record{chunk: &chunk{Block: batch.Of(r), source: from}}
 }
 
-func recordOf(m kafka.Message, group string) record {
+func recordOf(m kafka.Message, route topology.Route) record {
 	r := batch.Record{Offset: m.Offset, Time: -1, Key: m.Key, Value: m.Value}
 	if !m.Time.IsZero() {
 		r.Time = m.Time.UnixMilli()
@@ -55,7 +65,7 @@ func recordOf(m kafka.Message, group string) record {
 	for _, h := range m.Headers {
 		r.Headers.Add(h.Key, h.Value)
 	}
-	return lone(&source{kind: topology.Main, topic: m.Topic, partition: int32(m.Partition), group: group}, r)
+	return lone(&source{kind: topology.Main, topic: m.Topic, partition: int32(m.Partition), groups: groupsOf(route)}, r)
 }
 
 func (r record) key() []byte   { return r.chunk.Key(r.index) }
@@ -68,6 +78,13 @@ func (r record) headers() batch.Headers {
 		return batch.Headers{}
 	}
 	return r.chunk.Headers(r.index)
+}
+
+func (r record) groups() groups {
+	if r.chunk == nil {
+		return groups{}
+	}
+	return r.chunk.source.groups
 }
 
 func (r record) position() envelope.Origin {
@@ -95,11 +112,11 @@ func (r record) readEnvelope(e *envelope.Envelope) {
 	}
 	from := r.chunk.source
 	if from.kind == topology.Main { // whatever retry headers an upstream service copied
-		*e = envelope.Envelope{Origin: r.position(), Group: from.group, Attempt: 1}
+		*e = envelope.Envelope{Origin: r.position(), Group: from.groups.now, Attempt: 1}
 		return
 	}
 	envelope.ReadInto(e, r.headers())
-	e.Group, e.Attempt = from.group, cmp.Or(e.Attempt, 2)
+	e.Group, e.Attempt = from.groups.now, cmp.Or(e.Attempt, 2)
 	if e.Origin.Topic == "" {
 		e.Origin = r.position()
 	}

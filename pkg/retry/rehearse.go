@@ -19,7 +19,7 @@ func (c *Consumer) Rehearse(ctx context.Context, m kafka.Message) []Event {
 	live := c.records
 	e := &pipeline{cfg: live.cfg, policy: live.policy, handler: live.handler, batches: live.batches, values: ctx}
 	m.Topic = cmp.Or(m.Topic, e.cfg.Route.Topic)
-	in := input{record: recordOf(m, e.cfg.Route.Group)}
+	in := input{record: recordOf(m, e.cfg.Route)}
 	var events []Event
 	w := &worker{e: e}
 	for len(events) < longestRehearsal && ctx.Err() == nil {

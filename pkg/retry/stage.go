@@ -87,7 +87,7 @@ func (s *stage) own(ids []int32, fromStart bool) {
 		}
 		p := &partition{
 			e: s.e, stage: s, lane: s.lane, lines: s.lines[id],
-			source: &source{kind: s.Kind, topic: s.Topic, partition: id, group: s.e.cfg.Route.Group},
+			source: &source{kind: s.Kind, topic: s.Topic, partition: id, groups: groupsOf(s.e.cfg.Route)},
 		}
 		p.ctx, p.cancel = context.WithCancel(s.e.ctx)
 		parts[i], s.partitions[id] = p, p

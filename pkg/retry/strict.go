@@ -23,6 +23,7 @@ import (
 // holdState is a main partition's part of the hold topic.
 type holdState struct {
 	*hold.Index
+	resumed    bool // from a commit of ours on this very topic, so a record that looks like a repeat is one
 	source     *source
 	partitions int // the main topic's count when the blocked keys were read
 	size       int // the index's, as counted in the pipeline's total
@@ -78,7 +79,7 @@ func (t *task) follow(now instant) bool {
 		return false
 	}
 	first := t.record.envelope()
-	if q.Covers(first.Origin) {
+	if p.hold.resumed && q.Covers(first.Origin) {
 		t.finish(now)
 		return true
 	}
@@ -251,8 +252,8 @@ func (p *partition) loadHold(from progress.Progress, partitions int) (*holdState
 		partitions = from.Partitions
 	}
 	return &holdState{
-		Index: index, partitions: partitions, cache: map[int64]batch.Record{},
-		source: &source{kind: topology.Hold, topic: topic, partition: id, group: p.source.group},
+		Index: index, resumed: from.Partitions > 0, partitions: partitions, cache: map[int64]batch.Record{},
+		source: &source{kind: topology.Hold, topic: topic, partition: id, groups: p.source.groups},
 	}, nil
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/segmentio/kafka-go"
 	"github.com/segmentio/kafka-go/protocol/offsetcommit"
 
+	"github.com/reprise-kafka/reprise/pkg/internal/timing"
 	"github.com/reprise-kafka/reprise/pkg/internal/wire"
 )
 
@@ -78,7 +79,7 @@ func (c *commit) run(ctx context.Context) error {
 		default:
 			failures++
 		}
-		if !sleep(ctx, backoff(failures)) {
+		if !timing.Sleep(ctx, backoff(failures)) {
 			return fmt.Errorf("%w; the last try: %w", ctx.Err(), err)
 		}
 	}

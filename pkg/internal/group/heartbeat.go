@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/segmentio/kafka-go"
+
+	"github.com/reprise-kafka/reprise/pkg/internal/timing"
 )
 
 // heartbeats keeps the session alive until ctx ends. It goes on through joins,
@@ -18,7 +20,7 @@ func (m *Member) heartbeats(ctx context.Context) {
 		if failures > 0 {
 			wait = min(wait, backoff(failures))
 		}
-		if !sleep(ctx, wait) {
+		if !timing.Sleep(ctx, wait) {
 			return
 		}
 		as := m.state.current()

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/segmentio/kafka-go"
+
+	"github.com/reprise-kafka/reprise/pkg/internal/timing"
 )
 
 // loop decides what a running member does next. It never blocks: a join and a
@@ -122,7 +124,7 @@ func (l *loop) startJoin(ctx context.Context, v view) {
 	v.identity = l.state.beginJoin(v.identity)
 	l.tasks.Go(func() {
 		defer cancel()
-		if sleep(ctx, wait) {
+		if timing.Sleep(ctx, wait) {
 			a.done <- l.join(ctx, v)
 		} else {
 			a.done <- outcome{as: v.identity, err: ctx.Err()}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"github.com/reprise-kafka/reprise/pkg/internal/timing"
 	"github.com/reprise-kafka/reprise/pkg/internal/wire"
 )
 
@@ -108,7 +109,7 @@ func (m *Member) leave(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, grace)
 	defer cancel()
 	err := m.coordinator.leave(ctx, id)
-	for failures := 1; unreachable(err) && failures <= 3 && sleep(ctx, backoff(failures)); failures++ {
+	for failures := 1; unreachable(err) && failures <= 3 && timing.Sleep(ctx, backoff(failures)); failures++ {
 		err = m.coordinator.leave(ctx, id)
 	}
 	if err != nil && !aboutMembership(err) {

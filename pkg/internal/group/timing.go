@@ -32,16 +32,6 @@ func untilSlot(interval time.Duration, slot int) time.Duration {
 	return interval - (now+interval*time.Duration(slot)/slots)%interval
 }
 
-// sleep reports whether d passed before ctx ended.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return ctx.Err() == nil
-	case <-ctx.Done():
-		return false
-	}
-}
-
 // outlive returns a context that ends grace after ctx, or after now if ctx has ended.
 func outlive(ctx context.Context) (context.Context, context.CancelFunc) {
 	later, cancel := context.WithCancel(context.WithoutCancel(ctx))

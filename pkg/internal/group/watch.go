@@ -7,6 +7,7 @@ import (
 
 	"github.com/segmentio/kafka-go"
 
+	"github.com/reprise-kafka/reprise/pkg/internal/timing"
 	"github.com/reprise-kafka/reprise/pkg/internal/wire"
 )
 
@@ -14,7 +15,7 @@ import (
 // behind the assignment. A leader watches every member's topics, and a follower
 // its own, since another client's leader may take minutes to notice.
 func (m *Member) watch(ctx context.Context) {
-	for sleep(ctx, untilSlot(2*m.interval, 0)) {
+	for timing.Sleep(ctx, untilSlot(2*m.interval, 0)) {
 		as, baseline := m.state.watched()
 		for topic, count := range baseline {
 			if m.changed(ctx, topic, count) {
