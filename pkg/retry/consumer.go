@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/reprise-kafka/reprise/pkg/internal/progress"
 	"github.com/reprise-kafka/reprise/pkg/internal/wire"
@@ -112,9 +113,10 @@ func RunAll(ctx context.Context, consumers ...*Consumer) error {
 		clients[i] = wire.New(cluster)
 		defer clients[i].Close()
 	}
+	turns := semaphore.NewWeighted(provisionsAtOnce)
 	all, ctx := errgroup.WithContext(ctx)
 	for i, c := range consumers {
-		all.Go(func() error { return c.run(ctx, clients[i]) })
+		all.Go(func() error { return c.run(ctx, clients[i], turns) })
 	}
 	return all.Wait()
 }
@@ -194,7 +196,7 @@ func (e *pipeline) addStats(stats *Stats, now instant) {
 		own[i] = s.stats.clone()
 		own[i].Partitions = len(s.partitions)
 	}
-	stats.Stages = append(own, stats.Stages...)
+	stats.Stages = slices.Concat(own, stats.Stages)
 	var since instant
 	for _, p := range e.lanes[mainLane].partitions {
 		if h := p.hold; h != nil {

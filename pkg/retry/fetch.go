@@ -116,7 +116,10 @@ func (e *pipeline) planFetches(l *lane, now instant) {
 	}
 	l.rotation++
 	for node, f := range l.feeds {
-		for len(f.behind) > 0 && f.pulls < pullsAtOnce && e.pull(l, node, f, share) {
+		for len(f.behind) > 0 && f.pulls < pullsAtOnce {
+			if !e.pull(l, node, f, share) {
+				break
+			}
 		}
 		if f.uncovered && f.polls < len(pollWaits) {
 			e.poll(l, node, f)

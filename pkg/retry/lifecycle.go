@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/reprise-kafka/reprise/pkg/internal/timing"
 	"github.com/reprise-kafka/reprise/pkg/internal/wire"
@@ -15,15 +16,17 @@ import (
 )
 
 const (
+	// provisionsAtOnce keeps many new routes from timing out in the controller's queue.
+	provisionsAtOnce = 4
+
 	tendEvery  = time.Second
 	slowRounds = 5 // of tending, between the costlier checks
 )
 
 // run provisions the route, consumes it until ctx ends, and drains it.
-func (c *Consumer) run(ctx context.Context, client *wire.Client) error {
+func (c *Consumer) run(ctx context.Context, client *wire.Client, turns *semaphore.Weighted) error {
 	cfg, log := c.records.cfg, c.records.log
-	route, options := cfg.Topology()
-	state, warnings, err := topology.Provision(ctx, cfg.Cluster, route, options)
+	state, warnings, err := provision(ctx, cfg, turns)
 	if err != nil {
 		if ctx.Err() != nil {
 			return nil
@@ -56,6 +59,15 @@ func (c *Consumer) run(ctx context.Context, client *wire.Client) error {
 	}
 	leave()
 	return all.Wait()
+}
+
+func provision(ctx context.Context, cfg Config, turns *semaphore.Weighted) (topology.State, []string, error) {
+	if err := turns.Acquire(ctx, 1); err != nil {
+		return topology.State{}, nil, err
+	}
+	defer turns.Release(1)
+	route, options := cfg.Topology()
+	return topology.Provision(ctx, cfg.Cluster, route, options)
 }
 
 // reader returns the pipeline that consumes a stage in this process, or nil.

@@ -24,16 +24,27 @@ func newBudget(cfg Config) budget {
 	return b
 }
 
-// A lane's memory is shared so that records which cannot run never keep out those that could:
+// laneMemory is shared so that records which cannot run never keep out those that could:
 //
 //   - Tasks that wait take at most half of it, plus a small share for each partition.
 //   - The last quarter goes only to partitions that hold nothing.
 //   - If that is not enough, partitions whose cursor stands still give up their buffered records.
+type laneMemory struct {
+	used, limit int // bytes
+	taskBytes   int // of the tasks that wait
 
-// evictAfter is how long a cursor must have stood still, with a slot free, to lose its buffer.
-const evictAfter = 100 * time.Millisecond
+	crowded    []*partition // wait for taskBytes to fall
+	starved    bool         // some partition waits for memory to fetch into
+	usedAtPlan int
 
-const replanAfter = 10 * time.Millisecond
+	replanSoon, evicting bool // their alarms are set
+}
+
+const (
+	replanAfter = 10 * time.Millisecond
+	// evictAfter is how long a cursor must have stood still, with a slot free, to lose its buffer.
+	evictAfter = 100 * time.Millisecond
+)
 
 // charge counts memory against the partition and its lane, or, if negative, gives it back.
 func (p *partition) charge(bytes int) {

@@ -52,39 +52,18 @@ func (s *stage) tryOpen(parts []*partition, fromStart bool) error {
 	if !s.noteTopicID(ids[s.Topic], commits) {
 		first = s.countAtFirstRun(commits, len(topic.Leaders))
 	}
-	var uncommitted [2][]int32 // by Start
-	for _, p := range parts {
-		id := p.source.partition
-		if _, ok := commits[id]; fromStart || !ok && int(id) >= first {
-			uncommitted[Earliest] = append(uncommitted[Earliest], id)
-		} else if !ok {
-			uncommitted[Latest] = append(uncommitted[Latest], id)
-		}
-	}
-	for start, at := range [...]int64{Earliest: wire.Earliest, Latest: wire.Latest} {
-		led := slices.DeleteFunc(uncommitted[start], func(id int32) bool {
-			_, noLeader := topic.Leader(id)
-			if noLeader != nil {
-				delete(commits, id)
-				err = noLeader
-			}
-			return noLeader != nil
-		})
-		if len(led) == 0 {
-			continue
-		}
-		offsets, listErr := e.client.ListOffsets(e.ctx, s.Topic, led, at)
-		if listErr != nil {
-			return listErr
-		}
-		for id, offset := range offsets {
-			commits[id] = wire.Commit{Offset: offset}
-		}
-	}
+	err = s.fillStarts(commits, parts, topic, first, fromStart) // those that it leaves out are tried again
 	if s.Kind == topology.Main {
 		if err := e.findHoldTopic(commits, len(topic.Leaders)); err != nil {
 			return err
 		}
+	}
+	var opened []func(now instant)
+	activate := func(now instant) {
+		for _, f := range opened {
+			f(now)
+		}
+		opened = nil
 	}
 	for _, p := range parts {
 		from, ok := commits[p.source.partition]
@@ -96,10 +75,44 @@ func (s *stage) tryOpen(parts []*partition, fromStart bool) error {
 			err = holdErr
 			continue
 		}
-		e.locked(func(now instant) {
+		opened = append(opened, func(now instant) {
 			s.firstPartitions, p.topicID = first, ids[s.Topic]
 			p.activate(from, own[p.source.partition], held, now)
 		})
+		if held != nil { // the next may take long to load
+			e.locked(activate)
+		}
+	}
+	e.locked(activate)
+	return err
+}
+
+// fillStarts gives the partitions that have no commit, or all if fromStart, the offset at which they begin. Those below
+// first begin at the latest.
+func (s *stage) fillStarts(commits map[int32]wire.Commit, parts []*partition, topic wire.Topic, first int, fromStart bool) (err error) {
+	wanted := map[int64][]int32{}
+	for _, p := range parts {
+		id, at := p.source.partition, wire.Earliest
+		if _, ok := commits[id]; ok && !fromStart {
+			continue
+		}
+		if delete(commits, id); int(id) < first && !fromStart {
+			at = wire.Latest
+		}
+		if _, noLeader := topic.Leader(id); noLeader != nil {
+			err = noLeader
+			continue
+		}
+		wanted[at] = append(wanted[at], id)
+	}
+	for at, ids := range wanted {
+		offsets, err := s.e.client.ListOffsets(s.e.ctx, s.Topic, ids, at)
+		if err != nil {
+			return err
+		}
+		for id, offset := range offsets {
+			commits[id] = wire.Commit{Offset: offset}
+		}
 	}
 	return err
 }

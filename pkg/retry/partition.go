@@ -31,14 +31,14 @@ type partition struct {
 	pausedUntil instant
 	firstSeen   sighting
 
-	topicID   wire.TopicID
-	position  int64
-	fetching  fetchState
-	used      int  // bytes charged to its lane
-	crowded   bool // it is in its lane's list
-	taskBytes int
-	seenAt    int64 // the frontier when eviction was last considered
-	sparse    bool  // some chunk is
+	topicID  wire.TopicID
+	position int64
+	fetching fetchState
+
+	used, taskBytes int   // its parts of its lane's
+	sparse          bool  // some chunk is
+	crowded         bool  // it is in its lane's list
+	seenAt          int64 // the frontier when eviction was last considered
 
 	forwards, forwardBytes int // not yet acknowledged
 	stalled                int // bytes of those that have failed a try

@@ -95,22 +95,18 @@ type lane struct {
 	partitions []*partition
 	cursors    queue.FIFO[*partition] // may have a record to offer
 	tasks      queue.FIFO[*task]      // wait only for a slot
-	forming    []*task                // the next call
-	urgent     bool                   // records wait behind it that it cannot take
-	formingAt  instant
 	running    int
 
-	used, limit int // bytes
-	feeds       map[int32]*feed
-	replan      bool         // what to fetch may have changed
-	crowded     []*partition // wait for taskBytes to fall
-	taskBytes   int
-	evicting    bool
-	usedAtPlan  int
-	replanSoon  bool
-	starved     bool // some partition waits for memory
-	rotation    int
-	refreshing  bool
+	forming   []*task // the next call
+	formingAt instant
+	urgent    bool // records wait behind it that it cannot take
+
+	feeds      map[int32]*feed // by broker
+	replan     bool            // what to fetch may have changed
+	rotation   int             // the partition that is served first
+	refreshing bool            // leaders are being looked up
+
+	laneMemory
 }
 
 // alarm is something to do at a set time.
@@ -127,7 +123,7 @@ func newPipeline(cfg Config, p *policy, log zerolog.Logger) *pipeline {
 	}
 	e.settled.L = &e.mu
 	for i, limit := range [...]int{mainLane: e.budget.main, retryLane: e.budget.retries} {
-		e.lanes[i] = &lane{limit: limit, feeds: map[int32]*feed{}}
+		e.lanes[i] = &lane{laneMemory: laneMemory{limit: limit}, feeds: map[int32]*feed{}}
 	}
 	if cfg.RateLimit > 0 {
 		e.width = int(min(float64(e.width), math.Ceil(cfg.RateLimit)))

@@ -51,7 +51,7 @@ func TestAnInvalidConfigReportsEveryProblemByField(t *testing.T) {
 		field, _, _ := strings.Cut(line, ": ")
 		fields[field] = true
 	}
-	for _, field := range strings.Fields(
+	for field := range strings.FieldsSeq(
 		"Cluster.Brokers Route.Topic Route.Group Route.Delays[1] Concurrency Order Timeout Drain MemoryBytes Batch Handler") {
 		equal(t, "names "+field, fields[field], true)
 	}

@@ -68,7 +68,7 @@ func (c Config) routeProblems() []error {
 	route, _ := c.Topology()
 	err := route.Validate()
 	problems := []error{err}
-	if joined, ok := err.(interface{ Unwrap() []error }); ok { //nolint:errorlint // the join itself, not one inside it
+	if joined, ok := err.(interface{ Unwrap() []error }); ok {
 		problems = joined.Unwrap()
 	}
 	for _, problem := range problems {

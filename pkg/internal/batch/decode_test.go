@@ -109,7 +109,7 @@ func TestDecodeUsesTheBrokersTime(t *testing.T) {
 func TestDecodeStopsAtACutOffBatch(t *testing.T) {
 	t.Parallel()
 	first, second := plain.encode(0, at(0, 1)), plain.encode(2, at(0, 1))
-	for cut := range len(second) {
+	for cut := range second {
 		got := must(Decode(slices.Concat(first, second[:cut]), Options{}))
 		partial := len(second)
 		if cut < 12 {
