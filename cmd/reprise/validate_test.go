@@ -10,6 +10,7 @@ func TestValidateShowsTheRouteAndNoSecret(t *testing.T) {
 	t.Parallel()
 	path := writeConfig(t, `
 brokers: [kafka.invalid:9092]
+tls: {enabled: true}
 sasl: {mechanism: plain, username: ann, password: hunter2}
 routes:
   - topic: Orders

@@ -114,6 +114,7 @@ func (l *loader) config(f file) *Config {
 		Telemetry: Telemetry(f.Telemetry),
 	}
 	l.reportFields("", cfg.Cluster.Validate())
+	l.refuseExposedSecret(cfg.Cluster, f)
 	cfg.Routes = l.routes(cfg.Cluster, f.Routes)
 
 	level, err := zerolog.ParseLevel(cmp.Or(f.Log.Level, "info"))

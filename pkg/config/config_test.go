@@ -165,6 +165,7 @@ func TestStatusesChooseADeadLetterTopic(t *testing.T) {
 func TestPrintingAConfigShowsNoSecret(t *testing.T) {
 	t.Parallel()
 	cfg := mustLoad(t, minimal+`    http: {url: "http://ann:hunter2@a", headers: {X-Key: hunter2}}
+tls: {}
 sasl: {mechanism: PLAIN, username: ann, password: hunter2}`)
 	marshalled, err := json.Marshal(cfg.Cluster.SASL)
 	if printed := fmt.Sprintf("%v %+v %#v %v %s", cfg, cfg, cfg, cfg.Routes[0].HTTP, marshalled); err != nil || strings.Contains(printed, "hunter2") {

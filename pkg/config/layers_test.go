@@ -48,7 +48,7 @@ func TestASecretArrivesUnchanged(t *testing.T) {
 	dir := t.TempDir()
 	write(t, dir, "password", "\ufeff"+secret+"\r\n")
 	for _, setting := range []string{"password: ${KAFKA_PASSWORD}", "password_file: password", `password: 'p@ss: "#1" $${HOME}, $x'`} {
-		cfg, err := Load(write(t, dir, "reprise.yaml", minimal+"sasl:\n  mechanism: plain\n  username: ${NOT_SET_X:-ann}\n  "+setting))
+		cfg, err := Load(write(t, dir, "reprise.yaml", minimal+"tls: {}\nsasl:\n  mechanism: plain\n  username: ${NOT_SET_X:-ann}\n  "+setting))
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -15,7 +15,8 @@ import (
 
 func oauthFor(t *testing.T, tokenURL string) sasl.Mechanism {
 	t.Helper()
-	return mustLoad(t, minimal+fmt.Sprintf(`sasl: {mechanism: OAUTHBEARER, oauth: {token_url: %q, client_id: shop,
+	return mustLoad(t, minimal+fmt.Sprintf(`tls: {enabled: false}
+sasl: {mechanism: OAUTHBEARER, oauth: {token_url: %q, client_id: shop,
   client_secret: hunter2, scopes: [kafka], params: {Audience: x}, extensions: {logicalCluster: lkc-1}}}`, tokenURL)).Cluster.SASL
 }
 

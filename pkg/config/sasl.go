@@ -7,6 +7,8 @@ import (
 	"github.com/segmentio/kafka-go/sasl"
 	"github.com/segmentio/kafka-go/sasl/plain"
 	"github.com/segmentio/kafka-go/sasl/scram"
+
+	"github.com/reprise-kafka/reprise/topology"
 )
 
 // hidden keeps a mechanism's credentials out of anything that prints or marshals a Cluster.
@@ -33,6 +35,14 @@ func (l *loader) saslMechanism(s saslSettings) sasl.Mechanism {
 	}
 	l.report("sasl.mechanism", "must be PLAIN, SCRAM-SHA-256, SCRAM-SHA-512 or OAUTHBEARER")
 	return nil
+}
+
+// refuseExposedSecret keeps a forgotten tls section from sending a password or token over the network as it is.
+func (l *loader) refuseExposedSecret(c topology.Cluster, f file) {
+	name := strings.ToUpper(f.SASL.Mechanism)
+	if (name == "PLAIN" || name == "OAUTHBEARER") && c.TLS == nil && f.TLS.Enabled == nil {
+		l.report("sasl.mechanism", "%s needs TLS to keep its secret; add tls: {enabled: true}, or tls: {enabled: false} to send it unencrypted", name)
+	}
 }
 
 func (l *loader) passwordMechanism(name string, s saslSettings) sasl.Mechanism {

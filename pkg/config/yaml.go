@@ -53,6 +53,8 @@ func (l *loader) syntaxError(err error, data []byte) {
 		problem += fmt.Sprintf("; line %d has a no-break space, so type it again", bytes.Count(before, []byte("\n"))+1)
 	case strings.Contains(problem, "mapping values are not allowed"):
 		problem += `; check the indentation and the space after each colon, and quote a value that holds ": "`
+	case strings.Contains(problem, "did not find expected '-'"), strings.Contains(problem, "did not find expected key"):
+		problem += "; check the indentation from that line on: the keys of a section must start in the same column"
 	case strings.Contains(problem, "cannot start any token"):
 		problem += "; indent with spaces, not tabs, and quote a value that starts with @, % or `"
 	case strings.Contains(problem, "did not find expected ','") && unquotedReference.Match(data):
@@ -104,6 +106,9 @@ func (l *loader) value(n *yaml.Node, t reflect.Type, path string) any {
 		return l.expand(n.Value, path)
 	default:
 		want = "a single value; put it in quotes if it is one"
+	}
+	if strings.ContainsRune(n.Value, '\u00a0') {
+		want += fmt.Sprintf("; line %d has a no-break space, so type it again", n.Line)
 	}
 	l.report(path, "expected %s", want)
 	return nil
