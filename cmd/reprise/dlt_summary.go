@@ -29,11 +29,15 @@ The other verbs take a cause's ID with --cause.`,
 			c.noteEmpty(summary.Coverage)
 			return nil
 		}
-		rows := [][]string{{"COUNT", "CAUSE", "FIRST SEEN", "LAST SEEN", "TYPE", "ERROR"}}
+		rows := [][]string{{"COUNT", "CAUSE", "FIRST SEEN", "LAST SEEN", "TYPE", "LATEST ERROR"}}
 		for _, cause := range summary.Causes {
+			text := cause.Example // Its pattern would hide the numbers that matter, such as an HTTP status.
+			if cause.ID == "" {
+				text = cause.Pattern
+			}
 			rows = append(rows, []string{
 				strconv.Itoa(cause.Count), cause.ID, stamp(cause.FirstSeen), stamp(cause.LastSeen),
-				cell(cause.ErrorType, 48), cell(cmp.Or(cause.Pattern, "(no error text)"), 120),
+				cell(cause.ErrorType, 48), cell(cmp.Or(text, "(no error text)"), 120),
 			})
 		}
 		if err := writeRows(c.OutOrStdout(), rows); err != nil {

@@ -102,7 +102,7 @@ func TestDLTWorkflow(t *testing.T) {
 	r.run("list", "", 0, "No open records")
 	r.Produce(r.dlt, r.letter("order-1", "timeout after 31ms"), r.letter("order-2", "card declined"), r.letter("order-3", "timeout after 7ms"))
 
-	r.run("summary "+r.Route.Topic, "", 0, "timeout after *", "3 records, 2 causes")
+	r.run("summary "+r.Route.Topic, "", 0, "timeout after 7ms", "3 records, 2 causes")
 	r.run("list -n 2", "", 0, "0:2", "order-2", "--cursor")
 	r.run("show 0:1", "", 0, "Attempts       4", "card declined", "traceparent: 00-", `"cents": 1999`)
 	r.run("show 0:1 --format hex", "", 0, "7b 22 63 65")
