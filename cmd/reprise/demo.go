@@ -73,6 +73,10 @@ func keepDemo(ctx context.Context, cmd *cobra.Command, routes []retry.Config) er
 	if len(routes) > 1 {
 		letters += " --group " + first.Route.Group
 	}
+	brokers, example := strings.Join(first.Cluster.Brokers, ","), ""
+	if first.Route.Topic == "order-placed" { // the topic that the example reads
+		example = "  go run ./examples/first -brokers " + brokers + "   # in a clone\n"
+	}
 	return serveDemo(ctx, cmd.OutOrStdout(), routes, func(url string) {
 		fmt.Fprintf(cmd.OutOrStdout(), `
 The console is at %[4]s
@@ -81,9 +85,9 @@ Replay a dead letter there: the handler has been mended, and is running.
 The broker is up at %[1]s. Point your own code at it, or try:
   reprise status -c %[2]s
   reprise dlt list %[3]s -c %[2]s
-
+%[5]s
 Ctrl-C ends the demo.
-`, strings.Join(first.Cluster.Brokers, ","), path, letters, url)
+`, brokers, path, letters, url, example)
 	})
 }
 

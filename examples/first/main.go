@@ -1,12 +1,16 @@
-// First is the README's example. It expects a broker on localhost:9092 with the topic order-placed.
+// First is the README's example. It needs the topic order-placed, which `reprise demo --keep` leaves on its broker.
+//
+//	go run ./examples/first -brokers localhost:9092
 package main
 
 import (
 	"context"
 	"errors"
+	"flag"
 	"log"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 	"time"
 
@@ -15,16 +19,18 @@ import (
 )
 
 type Order struct {
-	ID    string
+	Card  string
 	Cents int
 }
 
 func main() {
+	addresses := flag.String("brokers", "localhost:9092", "comma-separated addresses")
+	flag.Parse()
+	brokers := strings.Split(*addresses, ",")
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
 
 	cfg := retry.Config{
-		Cluster: topology.Cluster{Brokers: []string{"localhost:9092"}},
+		Cluster: topology.Cluster{Brokers: brokers}, // such as []string{"localhost:9092"}
 		Route: topology.Route{
 			Topic:  "order-placed",
 			Group:  "billing",
@@ -38,12 +44,16 @@ func main() {
 		}
 		return charge(ctx, order, m.ID()) // an error sends it to the next retry topic
 	}))
+	stop()
 	if err != nil {
-		log.Panic(err)
+		log.Fatal(err)
 	}
 }
 
 func charge(_ context.Context, order Order, idempotencyKey string) error {
-	log.Printf("charging %d cents for %q under the key %s", order.Cents, order.ID, idempotencyKey)
+	if order.Card == "poison" {
+		return errors.New("gateway timeout")
+	}
+	log.Printf("charged %d cents under the key %s", order.Cents, idempotencyKey)
 	return nil
 }

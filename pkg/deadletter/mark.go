@@ -24,7 +24,7 @@ type Mark struct {
 const markVersion = 1
 
 // storedMark is one record of the marks topic: a Mark for a batch of dead
-// letters in one partition. docs/dead-letters.md has the format.
+// letters in one partition. docs/formats.md has the format.
 //
 // Offsets alone cannot name records, since a topic that is made again reuses
 // them. So a mark carries the fingerprint of its last record, and counts only

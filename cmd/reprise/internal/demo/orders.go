@@ -15,19 +15,19 @@ import (
 )
 
 type order struct {
-	Card    string
-	Dollars int
+	Card  string
+	Cents int
 }
 
 func orders() []kafka.Message {
 	return []kafka.Message{
-		message("#1001", `{"card": "good", "dollars": 42}`),
-		message("#1002", `{"card": "poison", "dollars": 13}`),
-		message("#1003", `{"card": "good", "dollars": 18}`),
-		message("#1004", `{"card": "flaky", "dollars": 99}`),
-		message("#1005", `{"card": "declined", "dollars": 750}`),
+		message("#1001", `{"card": "good", "cents": 4200}`),
+		message("#1002", `{"card": "poison", "cents": 1300}`),
+		message("#1003", `{"card": "good", "cents": 1800}`),
+		message("#1004", `{"card": "flaky", "cents": 9900}`),
+		message("#1005", `{"card": "declined", "cents": 75000}`),
 		message("#1006", `<order card="good"/>`),
-		message("#1007", `{"card": "good", "dollars": 27}`),
+		message("#1007", `{"card": "good", "cents": 2700}`),
 	}
 }
 
@@ -43,7 +43,7 @@ type billing struct {
 
 func playOrders(ctx context.Context, s *session) error {
 	b := &billing{session: s, outcomes: tally{}}
-	route := topology.Route{Group: "billing", Delays: []time.Duration{s.beat, 2 * s.beat, 4 * s.beat}}
+	route := topology.Route{Group: "payments", Delays: []time.Duration{s.beat, 2 * s.beat, 4 * s.beat}}
 	if _, err := s.consume(retry.Config{Route: route, OnEvent: b.observe}, retry.JSON(b.charge)); err != nil {
 		return err
 	}
@@ -80,7 +80,7 @@ func (b *billing) charge(_ context.Context, m *retry.Message, o order) error {
 func (b *billing) notePayment(m *retry.Message, o order) {
 	b.paid++
 	b.stopWaiting(m)
-	note := fmt.Sprintf("$%d", o.Dollars)
+	note := fmt.Sprintf("$%d", o.Cents/100)
 	switch {
 	case m.Attempt() > 1:
 		b.recovered++
