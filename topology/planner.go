@@ -70,7 +70,7 @@ func (p *planner) checkMain() bool {
 	case !p.creatable(r.Topic):
 		return false
 	case r.Partitions == 0:
-		p.refuse(r.Topic, "check its name, create it, or give the route a partition count to have it created", "does not exist")
+		p.refuse(r.Topic, "check its name, create it, or give the route a partition count (Route.Partitions, or partitions in YAML) to have it created", "does not exist")
 		return false
 	default:
 		p.Changes = append(p.Changes, creation(r.Topic, r.Partitions, nil))

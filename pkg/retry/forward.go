@@ -145,11 +145,12 @@ func (e *pipeline) emit(event Event, r record) {
 	e.cfg.OnEvent(event)
 }
 
-// throttle stops the cursor while forwards fill their part of the memory. A partition with none of its own goes on
-// until it has one, so that one whose forwards are slow or stuck holds only itself.
+// throttle stops the cursor while forwards fill their part of the memory. Each partition may still have a small share,
+// so that one whose forwards are slow or stuck holds only itself.
 func (p *partition) throttle() bool {
 	e := p.e
-	if !e.forwardsFull() || p.forwards == 0 && e.unacknowledged-e.stalledBytes < e.budget.forwards/2*3 {
+	share := e.budget.forwards / 4 / len(p.lane.partitions)
+	if !e.forwardsFull() || p.forwardBytes <= share && e.unacknowledged-e.stalledBytes < e.budget.forwards/2*3 {
 		return false
 	}
 	if !p.throttled {

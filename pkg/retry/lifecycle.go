@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -66,6 +67,9 @@ func provision(ctx context.Context, cfg Config, turns *semaphore.Weighted) (topo
 		return topology.State{}, nil, err
 	}
 	defer turns.Release(1)
+	defer time.AfterFunc(2*time.Second, func() {
+		cfg.Logger.Warn().Msgf("waiting for Kafka at %s to set up %s", strings.Join(cfg.Cluster.Brokers, ", "), cfg.Route.Topic)
+	}).Stop()
 	route, options := cfg.Topology()
 	return topology.Provision(ctx, cfg.Cluster, route, options)
 }

@@ -1,5 +1,5 @@
 // Package hold is the store behind strict order: a compacted topic with an entry for each record that waits, and an
-// index of those entries by key. docs/strict-order.md specifies the format.
+// index of those entries by key. docs/formats.md specifies the format.
 package hold
 
 import (
