@@ -1,9 +1,7 @@
 package main
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"fmt"
 	"math/rand/v2"
 	"time"
@@ -12,6 +10,7 @@ import (
 	"github.com/Shopify/toxiproxy/v2/toxics"
 
 	"github.com/reprise-kafka/reprise/scripts/faults/audit"
+	"github.com/reprise-kafka/reprise/scripts/internal/proxied"
 )
 
 // halfOpen is a toxic that silences for good, without closing them, the connections that exist before a time.
@@ -37,7 +36,7 @@ func init() { toxics.Register("half_open", new(halfOpen)) }
 
 // links draws a worker, and its proxies to one broker or to all.
 func (t *trial) links(random *rand.Rand, f *audit.Fault) []*toxiproxy.Proxy {
-	proxies := t.cluster.proxies[t.victim(random, f).Worker-1]
+	proxies := t.cluster.Proxies[t.victim(random, f).Worker-1]
 	if n := random.IntN(2 * brokers); n < brokers {
 		f.Detail = fmt.Sprint("to broker ", n+1)
 		return proxies[n : n+1]
@@ -76,14 +75,8 @@ func leaveHalfOpen(ctx context.Context, t *trial, random *rand.Rand, f *audit.Fa
 func (t *trial) poison(ctx context.Context, random *rand.Rand, f *audit.Fault, kind string, toxic toxics.Toxic, lasts time.Duration) error {
 	proxies, stream := t.links(random, f), pick(random, "upstream", "downstream")
 	f.Detail += ", " + stream
-	text, err := json.Marshal(toxics.ToxicWrapper{Toxic: toxic, Type: kind, Stream: stream, Toxicity: 1})
-	if err != nil {
+	if err := proxied.Poison(proxies, stream, kind, toxic); err != nil {
 		return err
-	}
-	for _, p := range proxies {
-		if _, err := p.Toxics.AddToxicJson(bytes.NewReader(text)); err != nil {
-			return err
-		}
 	}
 	sleep(ctx, lasts)
 	for _, p := range proxies {

@@ -108,7 +108,7 @@ func (t *trial) startKafka(ctx context.Context) (stop func() error, err error) {
 		return nil, err
 	}
 	t.admin.Brokers = t.cluster.Brokers
-	return t.cluster.close, nil
+	return t.cluster.Close, nil
 }
 
 // prepare makes the main topics and starts the workers.
