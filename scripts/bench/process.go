@@ -26,7 +26,10 @@ type process struct {
 	log   string // its standard error
 	calls atomic.Int64
 	done  chan struct{}
-	err   error // set before done is closed
+
+	started time.Time
+	stopped time.Time // when it said so; set before done is closed
+	err     error     // set before done is closed
 }
 
 func startProcess(ctx context.Context, argv, env []string, log string) (*process, error) {
@@ -45,6 +48,7 @@ func startProcess(ctx context.Context, argv, env []string, log string) (*process
 	if err != nil {
 		return nil, err
 	}
+	p.started = time.Now()
 	if err := p.cmd.Start(); err != nil {
 		return nil, err
 	}
@@ -55,6 +59,8 @@ func startProcess(ctx context.Context, argv, env []string, log string) (*process
 			var n int64
 			if _, err := fmt.Sscanf(lines.Text(), "calls %d", &n); err == nil {
 				p.calls.Store(n)
+			} else if lines.Text() == "stopped" {
+				p.stopped = time.Now()
 			}
 		}
 		p.err = p.cmd.Wait()
@@ -102,7 +108,7 @@ func (p *process) stop() error {
 		return errors.New("the contender did not stop within a minute")
 	case <-p.done:
 	}
-	if p.err != nil {
+	if p.err != nil || p.stopped.IsZero() {
 		return p.failure("failed to stop cleanly")
 	}
 	return nil

@@ -3,14 +3,17 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -31,11 +34,15 @@ type result struct {
 	Workload  string  `json:"workload"`
 	Contender string  `json:"contender"`
 	Finished  bool    `json:"finished"` // else the trial was cut off at -limit, and Rate is the one up to then
+	Records   int     `json:"records"`
+	Seconds   float64 `json:"seconds"`
+	MB        float64 `json:"mb_per_s"` // of values, uncompressed
 	Rate      float64 `json:"records_per_s"`
 	CPU       float64 `json:"cpu_us_per_record"`
 	PeakMiB   float64 `json:"peak_mib"` // includes the log of calls
 	IdleCPU   float64 `json:"idle_cpu_percent,omitempty"`
-	Stop      float64 `json:"stop_s"` // includes writing that log
+	Start     float64 `json:"start_s"` // from starting the process to its first call, with a record waiting
+	Stop      float64 `json:"stop_s"`  // from asking it to stop until it has shut down
 	audit
 }
 
@@ -48,10 +55,10 @@ type trial struct {
 	process *process
 }
 
-func runTrial(ctx context.Context, brokers []string, dir string, w workload, c contender) (r result, err error) {
+func runTrial(ctx context.Context, on cluster, dir string, w workload, c contender, argv []string) (r result, err error) {
 	topic := "bench" + strconv.FormatInt(time.Now().UnixMicro(), 36)
 	t := trial{w: w, route: topology.Route{Topic: topic, Group: topic + "-group", Delays: w.delays}}
-	if t.feed, err = newFeed(brokers, topic, w, c.mode == "json"); err != nil {
+	if t.feed, err = newFeed(on.direct, topic, w, c.mode == "json"); err != nil {
 		return r, err
 	}
 	defer t.feed.client.Close()
@@ -65,7 +72,10 @@ func runTrial(ctx context.Context, brokers []string, dir string, w workload, c c
 	defer kill()
 	callLog := filepath.Join(dir, topic+".calls")
 	defer os.Remove(callLog)
-	if t.process, err = startProcess(ctx, c.command(w), t.environment(brokers, callLog), filepath.Join(dir, "stderr")); err != nil {
+	if err := t.feed.send(ctx, 0, 1); err != nil {
+		return r, err
+	}
+	if t.process, err = startProcess(ctx, argv, t.environment(on.forContenders, callLog), filepath.Join(dir, "stderr")); err != nil {
 		return r, err
 	}
 	if err := t.warmUp(ctx); err != nil {
@@ -78,8 +88,11 @@ func runTrial(ctx context.Context, brokers []string, dir string, w workload, c c
 	if err := t.process.stop(); err != nil {
 		return r, err
 	}
-	r.Workload, r.Contender, r.Stop = w.name, c.name, time.Since(stopping).Seconds()
+	r.Workload, r.Contender, r.Stop = w.name, c.name, t.process.stopped.Sub(stopping).Seconds()
 	calls, err := probe.ReadCalls(callLog)
+	if len(calls) > 0 {
+		r.Start = time.UnixMicro(calls[0].Micros).Sub(t.process.started).Seconds()
+	}
 	r.audit = newAudit(w, c.mode == "strict", t.feed.keys, t.feed.sent, calls)
 	return r, err
 }
@@ -98,9 +111,11 @@ func (t trial) environment(brokers []string, callLog string) []string {
 		"RIG_DELAYS_MS=" + strings.Join(delays, ","),
 		fmt.Sprint("RIG_CONCURRENCY=", t.w.concurrency),
 		fmt.Sprint("RIG_HANDLER_US=", t.w.sleep().Microseconds()),
-		fmt.Sprint("RIG_SPINS=", t.w.handler.Microseconds()*int64(t.w.spinsPerMs)/1000),
-		fmt.Sprint("RIG_RECORDS=", t.w.total()),
-		fmt.Sprint("RIG_CALLS=", t.w.progressAfter(t.w.total()).calls*11/10+1000), // with room to catch extra calls
+		fmt.Sprint("RIG_RECORDS=", t.w.probeRecords()),
+		fmt.Sprint("RIG_CALLS=", t.w.progressAfter(t.w.probeRecords()).calls*11/10+1000), // with room to catch extra calls
+	}
+	if t.w.cpuBound {
+		env = append(env, fmt.Sprint("RIG_SPINS=", t.w.handler.Microseconds()*spinsPerMs()/1000))
 	}
 	if t.w.hanging > 0 {
 		env = append(env, fmt.Sprint("RIG_TIMEOUT_MS=", t.w.timeout.Milliseconds()))
@@ -108,8 +123,28 @@ func (t trial) environment(brokers []string, callLog string) []string {
 	return env
 }
 
+// spinsPerMs is how many rounds of probe.Spin take a millisecond on an idle core.
+var spinsPerMs = sync.OnceValue(func() int64 {
+	const rounds = 1_000_000
+	best := time.Hour
+	for range 50 {
+		start := time.Now()
+		runtime.KeepAlive(probe.Spin(rounds))
+		best = min(best, time.Since(start))
+	}
+	return int64(rounds * time.Millisecond / best)
+})
+
+// warmUp sends nothing until the first record has had its call, so that the start has the cores to itself.
 func (t trial) warmUp(ctx context.Context) error {
-	if err := t.feed.send(ctx, 0, t.w.warmUp); err != nil {
+	started, err := t.await(ctx, progress{calls: 1}, warmUpLimit)
+	if err != nil {
+		return err
+	}
+	if !started {
+		return fmt.Errorf("the contender made no call in %v", warmUpLimit)
+	}
+	if err := t.feed.send(ctx, 1, t.w.warmUp); err != nil {
 		return err
 	}
 	goal := t.w.progressAfter(t.w.warmUp)
@@ -142,7 +177,7 @@ func (t trial) measure(ctx context.Context) (r result, err error) {
 	if err != nil {
 		return r, err
 	}
-	if r.Finished, err = t.await(ctx, goal, t.w.limit); err != nil {
+	if r.Finished, err = t.await(ctx, goal, cmp.Or(t.w.limit, defaultLimit)); err != nil {
 		return r, err
 	}
 	end, err := t.process.usage()
@@ -153,7 +188,9 @@ func (t trial) measure(ctx context.Context) (r result, err error) {
 	if !r.Finished {
 		records *= min(1, float64(t.process.calls.Load()-before)/float64(max(1, goal.calls-before)))
 	}
-	r.Rate = records / end.at.Sub(start.at).Seconds()
+	r.Records, r.Seconds = int(records), end.at.Sub(start.at).Seconds()
+	r.Rate = records / r.Seconds
+	r.MB = r.Rate * float64(t.w.valueBytes) / 1e6
 	r.CPU = float64((end.cpu - start.cpu).Microseconds()) / max(1, records)
 	if t.w.parks && r.Finished {
 		if r.IdleCPU, end, err = t.watchIdle(); err != nil {

@@ -3,10 +3,12 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/reprise-kafka/reprise/scripts/bench/probe"
@@ -23,7 +25,15 @@ type workload struct {
 	handler          time.Duration
 	rate             int  // records a second; 0 means that all are waiting at the start
 	parks            bool // the run ends while the retries still wait
+	calledAtOnce     int  // the default of concurrency; 0 means 256
+	spring           allowance
 	shape
+}
+
+// allowance shortens a workload that Spring would take minutes over. Its rate is still that of the records it handled.
+type allowance struct {
+	scale float64       // 0 means 1
+	limit time.Duration // 0 means defaultLimit
 }
 
 // shape is the part of a workload that flags can vary.
@@ -36,16 +46,19 @@ type shape struct {
 	codec       string
 	perBatch    int
 	handlerTime time.Duration // negative: the workload's own
-	spinsPerMs  int           // above 0, the handler computes instead of sleeping
+	cpuBound    bool          // the handler computes instead of sleeping
 	hanging     float64       // percent of the records
 	timeout     time.Duration
-	concurrency int
-	limit       time.Duration
+	concurrency int           // 0: the workload's own
+	limit       time.Duration // 0: the workload's own
+	probeRoom   int           // above 1, the probe has room for that many times the records
+	network
 }
 
 const (
 	keyCount          = 50_000
 	defaultValueBytes = 200
+	defaultLimit      = 20 * time.Second
 	noKey             = -1
 )
 
@@ -55,28 +68,48 @@ func standardWorkloads() []workload {
 	return []workload{
 		{name: "healthy", warmUp: 1e6, measured: 4e6, delays: short},
 		{name: "flaky", warmUp: 1e5, measured: 2e6, delays: short, failing: 10, fails: 1},
-		{name: "storm", warmUp: 2e4, measured: 5e5, delays: short, failing: 100, fails: 4},
+		{name: "storm", warmUp: 2e4, measured: 5e5, delays: short, failing: 100, fails: 4, spring: allowance{0.2, 30 * time.Second}},
 		{name: "io", warmUp: 5e3, measured: 15e4, delays: short, failing: 10, fails: 1, handler: 10 * time.Millisecond},
+		{
+			name: "io-4096", warmUp: 8 * 5e3, measured: 8 * 15e4, delays: short, failing: 10, fails: 1, handler: 10 * time.Millisecond,
+			calledAtOnce: 4096, spring: allowance{scale: 1.0 / 8},
+		},
 		{name: "steady", warmUp: 2e4, measured: 3e4, delays: long, failing: 10, fails: 2, rate: 2000},
-		{name: "parked", measured: 1e6, delays: []time.Duration{time.Hour}, failing: 100, fails: 1, parks: true},
+		{name: "parked", measured: 1e6, delays: []time.Duration{time.Hour}, failing: 100, fails: 1, parks: true, spring: allowance{0.3, 100 * time.Second}},
 	}
 }
 
-func newWorkload(name string, s shape) (workload, error) {
-	all := standardWorkloads()
-	i := slices.IndexFunc(all, func(w workload) bool { return w.name == name })
-	if i < 0 {
-		return workload{}, fmt.Errorf("unknown workload %q; use healthy, flaky, storm, io, steady or parked", name)
+func workloadNames() (names []string) {
+	for _, w := range standardWorkloads() {
+		names = append(names, w.name)
 	}
-	w := all[i]
+	return names
+}
+
+func newWorkload(name string, s shape) (workload, error) {
+	i := slices.Index(workloadNames(), name)
+	if i < 0 {
+		return workload{}, fmt.Errorf("unknown workload %q; use %s", name, strings.Join(workloadNames(), ", "))
+	}
+	w := standardWorkloads()[i]
 	w.shape = s
-	// Larger values mean fewer records, so that a run writes the same number of bytes.
-	scale := s.scale * min(1, defaultValueBytes/float64(s.valueBytes))
-	w.warmUp, w.measured = int(float64(w.warmUp)*scale), max(1, int(float64(w.measured)*scale))
+	w.concurrency = cmp.Or(s.concurrency, w.calledAtOnce, 256)
 	if s.handlerTime >= 0 {
 		w.handler = s.handlerTime
 	}
-	return w, nil
+	// Larger values mean fewer records, so that a run writes the same number of bytes.
+	return w.scaled(s.scale * min(1, defaultValueBytes/float64(s.valueBytes))), nil
+}
+
+// scaled leaves at least one record to warm up with, since the start is timed on it.
+func (w workload) scaled(by float64) workload {
+	w.warmUp, w.measured = max(1, int(float64(w.warmUp)*by)), max(1, int(float64(w.measured)*by))
+	return w
+}
+
+func (w workload) forSpring() workload {
+	w.limit = cmp.Or(w.limit, w.spring.limit)
+	return w.scaled(cmp.Or(w.spring.scale, 1))
 }
 
 func (s shape) validate() error {
@@ -94,12 +127,18 @@ func (s shape) validate() error {
 	require(s.headers >= 0 && s.perBatch >= 0, "-headers and -records-per-batch cannot be negative")
 	require(knownCodec, "-codec must be none, gzip, snappy, lz4 or zstd")
 	require(s.hanging >= 0 && s.hanging <= 100, "-hanging must be from 0 to 100")
-	require(s.concurrency > 0, "-concurrency must be at least 1")
-	require(s.timeout >= time.Millisecond && s.limit > 0, "-timeout and -limit must be at least 1ms")
+	require(s.concurrency >= 0 && s.limit >= 0 && s.nodes >= 0, "-concurrency, -limit and -nodes cannot be negative")
+	require(s.timeout >= time.Millisecond, "-timeout must be at least 1ms")
+	require(s.latency >= 0 && s.latency%time.Millisecond == 0, "-latency must be whole milliseconds, such as 5ms")
 	return errors.Join(errs...)
 }
 
 func (w workload) total() int { return w.warmUp + w.measured }
+
+func (w workload) probeRecords() int { return w.total() * max(1, w.probeRoom) }
+
+// instant reports whether no call takes any time.
+func (w workload) instant() bool { return w.handler == 0 && w.hanging == 0 }
 
 // job spreads the failures by a hash of seq, so that every run has the same ones.
 func (w workload) job(seq int) probe.Job {
@@ -123,7 +162,7 @@ func (w workload) calls(seq int) int {
 
 // sleep is the time that each call surely takes.
 func (w workload) sleep() time.Duration {
-	if w.spinsPerMs > 0 {
+	if w.cpuBound {
 		return 0
 	}
 	return w.handler

@@ -1,6 +1,5 @@
-// The reprise contender runs the library with its defaults, apart from Concurrency,
-// and Timeout in a workload whose calls hang. An argument of json, batch, strict or
-// metrics switches on that one feature.
+// The reprise contender runs the library alone. An argument of json, batch or
+// strict switches on that one feature.
 package main
 
 import (
@@ -10,7 +9,7 @@ import (
 
 	"github.com/reprise-kafka/reprise/pkg/retry"
 	"github.com/reprise-kafka/reprise/scripts/bench/probe"
-	"github.com/reprise-kafka/reprise/topology"
+	"github.com/reprise-kafka/reprise/scripts/bench/setup"
 )
 
 func main() {
@@ -19,22 +18,13 @@ func main() {
 }
 
 func consume(ctx context.Context, p *probe.Probe) error {
-	cfg := retry.Config{
-		Cluster:     topology.Cluster{Brokers: p.Brokers},
-		Route:       topology.Route{Topic: p.Topic, Group: p.Group, Delays: p.Delays},
-		Concurrency: p.Concurrency,
-		Timeout:     p.Timeout,
-	}
-	handle := func(ctx context.Context, m *retry.Message) error { return p.Handle(ctx, probe.JobOf(m.Value)) }
-
+	cfg, handle := setup.Config(p), setup.Handler(p)
 	switch mode := flag.Arg(0); mode {
 	case "":
 		return retry.Run(ctx, cfg, handle)
 	case "strict":
 		cfg.Order = retry.Strict
 		return retry.Run(ctx, cfg, handle)
-	case "metrics":
-		return runScraped(ctx, cfg, handle)
 	case "json":
 		return retry.Run(ctx, cfg, retry.JSON(func(ctx context.Context, _ *retry.Message, job probe.Job) error {
 			return p.Handle(ctx, job)
@@ -46,7 +36,7 @@ func consume(ctx context.Context, p *probe.Probe) error {
 		}
 		return consumer.Run(ctx)
 	default:
-		return fmt.Errorf("unknown mode %q; use json, batch, strict or metrics", mode)
+		return fmt.Errorf("unknown mode %q; use json, batch or strict", mode)
 	}
 }
 

@@ -48,8 +48,8 @@ public class Contender extends RetryTopicConfigurationSupport {
             settings.put("spring.kafka.consumer.fetch-max-wait", "50ms");
             settings.put("spring.kafka.producer.properties.linger.ms", "0");
         }
-        new SpringApplicationBuilder(Contender.class).bannerMode(Banner.Mode.OFF).properties(settings).run(bootProperties);
-        PROBE.reportUntilStopped();
+        var application = new SpringApplicationBuilder(Contender.class).bannerMode(Banner.Mode.OFF).properties(settings).run(bootProperties);
+        PROBE.reportUntilStopped(application::close);
         Runtime.getRuntime().halt(0);
     }
 

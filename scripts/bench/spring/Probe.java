@@ -69,7 +69,7 @@ final class Probe {
         }
     }
 
-    void reportUntilStopped() throws IOException {
+    void reportUntilStopped(Runnable shutDown) throws IOException {
         new Timer(true).schedule(new TimerTask() {
             @Override
             public void run() {
@@ -77,6 +77,8 @@ final class Probe {
             }
         }, 0, 20);
         System.in.readAllBytes();
+        shutDown.run();
+        System.out.println("stopped");
         ByteBuffer filled = log.slice(0, Math.min(count.get(), room) * CALL_BYTES);
         try (FileChannel file = FileChannel.open(Path.of(System.getenv("RIG_LOG")), StandardOpenOption.CREATE, StandardOpenOption.WRITE)) {
             while (filled.hasRemaining()) {

@@ -34,9 +34,13 @@ func runScraped(ctx context.Context, cfg retry.Config, h retry.Handler) error {
 	all.Go(func() error { return consumer.Run(ctx) })
 	all.Go(func() error { return telemetry.Serve(ctx, listener, pages) })
 	all.Go(func() error {
-		for ; ctx.Err() == nil; time.Sleep(scrapeEvery) {
+		for ctx.Err() == nil {
 			if err := scrape("http://" + listener.Addr().String() + "/metrics"); err != nil && ctx.Err() == nil {
 				return err
+			}
+			select {
+			case <-ctx.Done():
+			case <-time.After(scrapeEvery):
 			}
 		}
 		return nil
