@@ -37,9 +37,9 @@ func (f *feed) record(id int64) *kgo.Record {
 		Headers: []kgo.RecordHeader{{Key: audit.IDHeader, Value: strconv.AppendInt(nil, id, 10)}},
 	}
 	switch n := random.IntN(1000); {
-	case n < 4:
+	case n < 2:
 		r.Key = []byte("hot")
-	case n < 5:
+	case n < 3:
 		r.Key = []byte{}
 	case n < 50 && !f.Compacted:
 		r.Key = nil

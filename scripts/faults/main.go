@@ -33,7 +33,7 @@ func modeOf(name string, n int) (mode, error) {
 		return mode{rate: 500, settles: 2 * time.Minute, storms: shortStorms}, nil
 	case "long":
 		storms := func(random *rand.Rand) []storm { return longStorms(random, n) }
-		return mode{rate: 1600, lasts: time.Duration(n) * 85 * time.Second, settles: 3 * time.Minute, storms: storms}, nil
+		return mode{rate: 1700, lasts: time.Duration(n) * 78 * time.Second, settles: 3 * time.Minute, storms: storms}, nil
 	case "soak":
 		const lasts = 15 * time.Minute
 		storms := func(random *rand.Rand) []storm { return soakStorms(random, lasts) }

@@ -70,9 +70,9 @@ func longStorms(random *rand.Rand, n int) []storm {
 	for i := range n {
 		kafka := append(slices.Clone(topics[3*i:3*i+3]), brokers[i])
 		storms = append(storms, storm{calm: 13 * time.Second, lanes: []lane{
-			{deal(random, workerFaults, 11), 2500 * time.Millisecond},
+			{deal(random, workerFaults, 11), 1500 * time.Millisecond},
 			{deal(random, networkFaults, 10), time.Second},
-			{deal(random, kafka, len(kafka)), 3 * time.Second},
+			{deal(random, kafka, len(kafka)), 2 * time.Second},
 		}}, storm{calm: 8 * time.Second, lanes: []lane{{workerFaults[2:3], 0}}})
 	}
 	return storms

@@ -15,6 +15,7 @@ import (
 	"github.com/segmentio/kafka-go/sasl/plain"
 
 	"github.com/reprise-kafka/reprise/pkg/retry"
+	"github.com/reprise-kafka/reprise/scripts/faults/audit"
 	"github.com/reprise-kafka/reprise/topology"
 )
 
@@ -111,6 +112,9 @@ func (a assignment) consumer(r route, h *handler, log *zerolog.Logger) (*retry.C
 	}
 	if err := cfg.Order.UnmarshalText([]byte(r.Order)); err != nil {
 		return nil, err
+	}
+	if r.Order == audit.Strict {
+		cfg.MemoryBytes = 0 // with little memory, a long hold topic is read in too small pieces to catch up between faults
 	}
 	if !a.Planted {
 		cfg.Cluster.SASL = plain.Mechanism{Username: user, Password: password}

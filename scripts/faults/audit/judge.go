@@ -60,7 +60,7 @@ func Judge(e Evidence) Verdict {
 		j.checkAttempts(s)
 		j.checkRepeats(s)
 	}
-	j.checkOrder(stories)
+	j.checkOrder(stories, losses)
 	for _, text := range e.Unfinished {
 		j.violate(Unfinished, nil, "%s", text)
 	}

@@ -54,6 +54,11 @@ func TestJudge(t *testing.T) {
 	deadLetter := func(e *Evidence) { e.Letters = []Letter{{ID: 1, Origin: e.Records[0].Place, Digest: 7, Time: at(2)}} }
 	exhausted := func(e *Evidence) { e.Calls[1].Result = Failed }
 	overtake := func(e *Evidence) { e.Calls[2].move(at(1)) }
+	takeOver := func(e *Evidence) {
+		e.Calls[2].Worker = 2
+		e.Calls[2].move(at(0))
+		fault(Fault{Worker: 1, Begin: at(0), End: at(1)})(e)
+	}
 	expired := func(end int64) change { return fault(Fault{Expired: []Span{{Place{"orders", 0, 0}, end}}}) }
 	deleted := func(id int64) change {
 		return fault(Fault{Route: "orders", Deleted: "orders-retry-0", Destroyed: []int64{id}})
@@ -93,6 +98,8 @@ func TestJudge(t *testing.T) {
 		{"passes a retry", ByKey, []change{overtake}, ""},
 		{"passes a retry under Strict", Strict, []change{overtake}, Disorder},
 		{"passes a call", ByKey, []change{func(e *Evidence) { e.Calls[2].move(at(0)) }}, Disorder},
+		{"passes a faulty worker's call", ByKey, []change{takeOver}, Disorder},
+		{"passes it once it is compacted", ByKey, []change{takeOver, func(e *Evidence) { e.Records[0].Compacted = true }}, ""},
 		{"waits in a tier under Strict", Strict, []change{func(e *Evidence) { e.Calls[1].From.Topic = "orders-retry-0" }}, Disorder},
 
 		{"repeat after a fault", ByKey, []change{repeat, fault(Fault{Worker: 1})}, ""},

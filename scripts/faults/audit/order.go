@@ -7,7 +7,7 @@ import (
 
 // checkOrder requires that no record is first called before the one ahead of it has released their key. Stories are in
 // the order of their offsets.
-func (j *judge) checkOrder(stories []*story) {
+func (j *judge) checkOrder(stories []*story, losses losses) {
 	type line struct {
 		partition int32
 		key       string
@@ -21,7 +21,7 @@ func (j *judge) checkOrder(stories []*story) {
 		if len(s.calls) == 0 || s.Key == nil && j.Route.Order != ByPartition {
 			continue
 		}
-		if a := ahead[l]; a != nil && s.calls[0].Start < j.released(a) {
+		if a := ahead[l]; a != nil && s.calls[0].Start < j.released(a) && !j.vanished(a, s, losses) {
 			j.violate(Disorder, slices.Concat(a.calls, s.calls), "%s passed %s", s.Place, a.Place)
 		}
 		ahead[l] = s
@@ -30,6 +30,12 @@ func (j *judge) checkOrder(stories []*story) {
 			j.violate(Disorder, s.calls, "%s waited in a retry topic, not in the hold topic", s.Place)
 		}
 	}
+}
+
+// vanished reports whether a record was with a worker that a fault hit, and left the topic, so that the partition's
+// next owner could only go on with the next one.
+func (j *judge) vanished(s, next *story, l losses) bool {
+	return (s.Compacted || covers(l.expired, s.Place)) && s.calls[0].Worker != next.calls[0].Worker && j.disturbed(s.calls[0])
 }
 
 // released returns when a record let the next one go: at the end of a call or, under Strict, once it was settled.
