@@ -7,7 +7,6 @@ import (
 	"github.com/reprise-kafka/reprise/pkg/internal/envelope"
 	"github.com/reprise-kafka/reprise/pkg/internal/hold"
 	"github.com/reprise-kafka/reprise/pkg/internal/progress"
-	"github.com/reprise-kafka/reprise/pkg/internal/queue"
 	"github.com/reprise-kafka/reprise/topology"
 )
 
@@ -34,11 +33,12 @@ type holdState struct {
 	tasks  int                    // entries that have been taken up
 	taken  int                    // their bytes
 
-	wanted      queue.Heap[int64, *hold.Queue] // due, and wait for memory or for their first entry to be read
-	reading     bool
-	unreadable  bool // the last read failed
-	crowded     bool // it is reported as waiting for room in the index
-	yieldsUntil instant
+	retries, followers wantedKeys
+	lastRead           *wantedKeys
+	reading            bool
+	unreadable         bool // the last read failed
+	crowded            bool // it is reported as waiting for room in the index
+	yieldsUntil        instant
 }
 
 func (p *partition) blocksKeys() bool { return p.hold != nil && p.hold.Keys() > 0 }
@@ -143,7 +143,7 @@ func (p *partition) takeUp(q *hold.Queue, now instant) {
 		return
 	}
 	if !p.mayTakeUp() || !p.enterFirst(q, now) {
-		h.wanted.Push(offset, q)
+		h.want(q)
 		p.readHold(now)
 	}
 }
@@ -167,7 +167,7 @@ func (p *partition) releaseHeld(t *task) {
 	h := p.hold
 	h.taken -= t.record.chunk.size() + taskOverhead
 	h.tasks--
-	if h.wanted.Len() > 0 {
+	if h.nextWanted() != nil {
 		p.readHold(clock())
 	} else if h.tasks == 0 {
 		h.block = nil

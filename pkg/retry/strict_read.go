@@ -8,6 +8,7 @@ import (
 
 	"github.com/reprise-kafka/reprise/pkg/internal/batch"
 	"github.com/reprise-kafka/reprise/pkg/internal/hold"
+	"github.com/reprise-kafka/reprise/pkg/internal/queue"
 )
 
 const (
@@ -23,13 +24,44 @@ func (p *partition) holdMemory() int {
 	return max(p.e.budget.holdReads/max(1, len(p.lane.partitions)), 2*leastSlice)
 }
 
+// wantedKeys are those that are due, and wait for memory or for their first entry to be read, by its offset.
+type wantedKeys = queue.Heap[int64, *hold.Queue]
+
+// want queues a key for reading. Retries are near the end of the hold topic and followers may be far back, so each
+// kind is read in its own order, and they take turns.
+func (h *holdState) want(q *hold.Queue) {
+	_, offset := q.First()
+	if q.Due > 0 {
+		h.retries.Push(offset, q)
+	} else {
+		h.followers.Push(offset, q)
+	}
+}
+
+// nextWanted returns the kind whose turn it is, or nil if no key is wanted.
+func (h *holdState) nextWanted() *wantedKeys {
+	switch {
+	case h.retries.Len() > 0 && (h.lastRead != &h.retries || h.followers.Len() == 0):
+		return &h.retries
+	case h.followers.Len() > 0:
+		return &h.followers
+	}
+	return nil
+}
+
 // cache keeps an entry that has just been written, if it will be needed soon and the index can spare the memory.
+// Followers leave a quarter of that to the first entries of keys, which all the rest wait for.
 func (p *partition) cache(stored batch.Record, now instant) {
 	e, h := p.e, p.hold
 	id, r, _, err := hold.Parse(stored)
-	size := cachedSize(r)
-	if err == nil && atMillis(h.Queue(id.Key).Due).sub(now) < keepFor &&
-		e.strict.cached+size < min(e.budget.holdIndex/2, e.budget.holdIndex-e.strict.indexed) {
+	if err != nil {
+		return
+	}
+	q, size, room := h.Queue(id.Key), cachedSize(r), min(e.budget.holdIndex/2, e.budget.holdIndex-e.strict.indexed)
+	if first, _ := q.First(); first != id {
+		room -= room / 4
+	}
+	if atMillis(q.Due).sub(now) < keepFor && e.strict.cached+size < room {
 		h.cache[r.Offset] = r
 		h.cached += size
 		e.strict.cached += size
@@ -69,18 +101,17 @@ func (p *partition) mayTakeUp() bool { return p.state == active && p.hold.taken 
 // readHold takes up the wanted entries as far as memory allows, and starts to read from the first that is not at hand.
 func (p *partition) readHold(now instant) {
 	h := p.hold
-	for h.wanted.Len() > 0 && p.mayTakeUp() && !h.reading {
-		offset, q := h.wanted.Lowest(), h.wanted.Pop()
-		if !p.enterFirst(q, now) {
-			h.wanted.Push(offset, q)
-			p.readHoldFrom(offset)
+	for wanted := h.nextWanted(); wanted != nil && p.mayTakeUp() && !h.reading; wanted = h.nextWanted() {
+		if q := wanted.Pop(); !p.enterFirst(q, now) {
+			h.want(q)
+			p.readFor(wanted)
 		}
 	}
 }
 
-func (p *partition) readHoldFrom(from int64) {
-	h, limit := p.hold, p.holdMemory()
-	h.reading = true
+func (p *partition) readFor(wanted *wantedKeys) {
+	h, limit, from := p.hold, p.holdMemory(), wanted.Lowest()
+	h.reading, h.lastRead = true, wanted
 	p.e.background.Go(func() {
 		block, next, err := hold.Read(p.ctx, p.e.client, h.source.topic, h.source.partition, from, min(limit/4, largestSlice))
 		p.e.locked(func(now instant) {
@@ -118,11 +149,11 @@ func (p *partition) readHoldFrom(from int64) {
 
 // receiveHold takes up the wanted entries in [from, next), as far as memory allows.
 func (p *partition) receiveHold(block *batch.Block, from, next int64, now instant) error {
-	h := p.hold
+	h, wanted := p.hold, p.hold.lastRead
 	h.block = block
 	var earlier []*hold.Queue // wanted since the read began
-	for h.wanted.Len() > 0 && h.wanted.Lowest() < next && p.mayTakeUp() {
-		q := h.wanted.Pop()
+	for wanted.Len() > 0 && wanted.Lowest() < next && p.mayTakeUp() {
+		q := wanted.Pop()
 		switch _, offset := q.First(); {
 		case offset < from:
 			earlier = append(earlier, q)
@@ -131,8 +162,7 @@ func (p *partition) receiveHold(block *batch.Block, from, next int64, now instan
 		}
 	}
 	for _, q := range earlier {
-		_, offset := q.First()
-		h.wanted.Push(offset, q)
+		h.want(q)
 	}
 	return nil
 }
