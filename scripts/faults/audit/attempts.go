@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"slices"
 	"time"
 )
@@ -61,8 +62,9 @@ func (j *judge) checkRepeats(s *story) {
 				continue
 			}
 			j.verdict.Repeats++
-			// Two copies come of a write that was repeated, by any worker that has moved the record since it failed.
-			copied := c.From != earlier.From && c.Cause != 0 && j.faulty(0, c.Cause, earlier.Start)
+			// Two copies come of a write that was repeated or not committed. It needs no call, so any worker may have
+			// made it since the record failed or, under Strict, was produced.
+			copied := c.From != earlier.From && j.faulty(0, cmp.Or(c.Cause, s.Time.UnixNano()), earlier.Start)
 			if !copied && !j.disturbed(earlier) && !j.disturbed(c) {
 				j.violate(Repeat, s.calls, "%s had attempt %d twice, with no fault near", s.Place, c.Attempt)
 			}

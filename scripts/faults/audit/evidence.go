@@ -56,6 +56,7 @@ func (p Place) String() string { return fmt.Sprintf("%s-%d@%d", p.Topic, p.Parti
 type Record struct {
 	ID int64
 	Place
+	Time   time.Time
 	Key    []byte
 	Digest uint64
 	// Compacted is set if compaction had removed it by the end of the run.
@@ -66,7 +67,7 @@ type Record struct {
 func RecordOf(r *kgo.Record) Record {
 	return Record{
 		ID: IDOf(r.Headers), Place: Place{r.Topic, r.Partition, r.Offset},
-		Key: r.Key, Digest: Digest(r.Key, r.Value, r.Headers),
+		Time: r.Timestamp, Key: r.Key, Digest: Digest(r.Key, r.Value, r.Headers),
 	}
 }
 

@@ -16,7 +16,7 @@ func at(second int) time.Time { return time.Unix(1_700_000_000+int64(second), 0)
 func evidence(order Order) Evidence {
 	e := Evidence{Route: Route{Topic: "orders", Delays: []time.Duration{time.Second}, Attempts: 2, Order: order}}
 	for id := range int64(2) {
-		e.Records = append(e.Records, Record{ID: id + 1, Place: Place{"orders", 0, id}, Key: []byte("k"), Digest: 7})
+		e.Records = append(e.Records, Record{ID: id + 1, Place: Place{"orders", 0, id}, Time: at(0), Key: []byte("k"), Digest: 7})
 	}
 	call := func(id int64, second int, result Result) Call {
 		place, start := e.Records[id-1].Place, at(second).UnixNano()
@@ -50,6 +50,10 @@ func TestJudge(t *testing.T) {
 		again.Worker = 2
 		again.move(at(60))
 		e.Calls = append(e.Calls, again)
+	}
+	heldToo := func(e *Evidence) {
+		e.Calls[2].From.Topic = e.Route.Hold()
+		e.Calls[2].move(at(59))
 	}
 	deadLetter := func(e *Evidence) { e.Letters = []Letter{{ID: 1, Origin: e.Records[0].Place, Digest: 7, Time: at(2)}} }
 	exhausted := func(e *Evidence) { e.Calls[1].Result = Failed }
@@ -103,6 +107,8 @@ func TestJudge(t *testing.T) {
 		{"waits in a tier under Strict", Strict, []change{func(e *Evidence) { e.Calls[1].From.Topic = "orders-retry-0" }}, Disorder},
 
 		{"repeat after a fault", ByKey, []change{repeat, fault(Fault{Worker: 1})}, ""},
+		{"held, and read again after a crash", Strict, []change{repeat, heldToo, fault(Fault{Worker: 3})}, ""},
+		{"held, and read again with no fault", Strict, []change{repeat, heldToo}, Repeat},
 		{"repeat with no fault", ByKey, []change{repeat}, Repeat},
 		{"repeat, fault on another worker", ByKey, []change{repeat, fault(Fault{Worker: 3})}, Repeat},
 		{"repeat, fault on another route", ByKey, []change{repeat, fault(Fault{Route: "other"})}, Repeat},
