@@ -2,7 +2,6 @@ package retry
 
 import (
 	"context"
-	"sync"
 	"sync/atomic"
 	"time"
 )
@@ -16,7 +15,6 @@ type callContext struct {
 
 	armed atomic.Pointer[armedContext]
 	ended atomic.Bool
-	mu    sync.Mutex
 }
 
 type armedContext struct {
@@ -47,18 +45,17 @@ func (c *callContext) arm() context.Context {
 	if armed := c.armed.Load(); armed != nil {
 		return armed.Context
 	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.armed.Load() == nil {
-		began := c.began.Load()
-		if began == nil {
-			began = new(time.Now())
-		}
-		ctx, cancel := context.WithDeadline(c.values, began.Add(c.timeout))
-		if c.ended.Load() {
-			cancel()
-		}
-		c.armed.Store(&armedContext{ctx, cancel})
+	began := c.began.Load()
+	if began == nil {
+		began = new(time.Now())
+	}
+	ctx, cancel := context.WithDeadline(c.values, began.Add(c.timeout))
+	if c.ended.Load() {
+		cancel()
+	}
+	// End sets its flag and then looks for a context, so one of the two sees the other.
+	if !c.armed.CompareAndSwap(nil, &armedContext{ctx, cancel}) || c.ended.Load() {
+		cancel()
 	}
 	return c.armed.Load().Context
 }
@@ -74,8 +71,6 @@ func (c *callContext) expired(t time.Time) bool {
 }
 
 func (c *callContext) end() {
-	c.mu.Lock()
-	defer c.mu.Unlock()
 	c.ended.Store(true)
 	if armed := c.armed.Load(); armed != nil {
 		armed.cancel()

@@ -8,9 +8,9 @@ import (
 )
 
 const (
-	largestPull  = 8 << 20  // for one request
-	largestSlice = 1 << 20  // for one partition in it
-	leastSlice   = 32 << 10 // likewise
+	largestPull  = 8 << 20   // for one request
+	largestSlice = 512 << 10 // for one partition in it
+	leastSlice   = 32 << 10  // likewise
 	largestPoll  = 512 << 10
 	pullsAtOnce  = 2
 )

@@ -17,9 +17,9 @@ type budget struct {
 // that only empties a hold topic from its time under Strict exceeds the budget by that topic's index and cache.
 func newBudget(cfg Config) budget {
 	part := cfg.MemoryBytes / 16
-	b := budget{main: 6 * part, retries: 6 * part, forwards: part * 3 / 2, holdIndex: 8 * part, holdReads: 2 * part}
+	b := budget{main: 6 * part, retries: 6 * part, forwards: part * 3 / 4, holdIndex: 8 * part, holdReads: 2 * part}
 	if cfg.Order == Strict {
-		b.main, b.retries, b.forwards = 3*part, part, part
+		b.main, b.retries = 3*part, part
 	}
 	return b
 }

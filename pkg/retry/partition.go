@@ -50,6 +50,7 @@ type partition struct {
 
 	hold     *holdState // nil unless the route has a hold topic
 	troubles troubles
+	overdue  *trouble // of one of its calls
 }
 
 type partitionState int

@@ -39,7 +39,7 @@ type run struct {
 	tasks         []*task
 	inputs        []input // of a run that began with tasks: what the worker may read without the lock
 	interruptedAt instant
-	overdue       trouble
+	overdue       *trouble // once it ignores its context
 
 	part    *partition
 	span                            // the streak's records; no chunk if it is no streak
@@ -88,8 +88,8 @@ func (r *run) track(t *task) {
 		t.line.calling = true
 	}
 	if r.chunk == nil {
-		if t.part.stride < 2 && t.record.chunk.Len() > fewRecords { // the call is likely to be slow
-			t.detach()
+		if l := t.part.lane; l.used > l.limit/2 && t.part.stride < 2 && t.record.chunk.Len() > fewRecords {
+			t.detach() // a slow call would pin the whole chunk
 		}
 		if r.inputs == nil {
 			r.inputs = r.oneInput[:0]
@@ -193,18 +193,28 @@ func (p *partition) pace(n int, took time.Duration) {
 }
 
 // runList is the runs in progress, in no order.
-type runList []*run
+type runList struct {
+	slots []*run
+	free  []int
+}
 
 func (l *runList) add(r *run) {
-	r.slot = len(*l)
-	*l = append(*l, r)
+	if last := len(l.free) - 1; last >= 0 {
+		r.slot, l.free = l.free[last], l.free[:last]
+		l.slots[r.slot] = r
+		return
+	}
+	r.slot, l.slots = len(l.slots), append(l.slots, r)
 }
 
-func (l *runList) remove(r *run) {
-	runs, last := *l, len(*l)-1
-	runs[r.slot] = runs[last]
-	runs[r.slot].slot = r.slot
-	*l = slices.Delete(runs, last, last+1)
-}
+func (l *runList) remove(r *run) { l.slots[r.slot], l.free = nil, append(l.free, r.slot) }
 
-func (l *runList) all() iter.Seq[*run] { return slices.Values(*l) }
+func (l *runList) all() iter.Seq[*run] {
+	return func(yield func(*run) bool) {
+		for _, r := range l.slots {
+			if r != nil && !yield(r) {
+				return
+			}
+		}
+	}
+}

@@ -12,7 +12,7 @@ func (w *worker) settle(now instant) {
 	e, r := w.e, w.run
 	e.runs.remove(r)
 	r.lane.running--
-	if r.overdue.since != 0 {
+	if r.overdue != nil {
 		r.overdue.clear(e)
 		r.tasks[0].part.stage.commitSoon()
 	}

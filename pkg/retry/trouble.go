@@ -112,10 +112,8 @@ func (p *partition) cause() *trouble {
 	if i := slices.IndexFunc(p.troubles, (*trouble).shown); i >= 0 {
 		return p.troubles[i]
 	}
-	for r := range p.e.runs.all() {
-		if p.running > 0 && r.overdue.shown() && r.tasks[0].part == p {
-			return &r.overdue
-		}
+	if p.overdue != nil && p.overdue.shown() {
+		return p.overdue
 	}
 	if p.e.outage.shown() && (p.open.len > 0 || len(p.chunks) > 0) {
 		return &p.e.outage
@@ -127,10 +125,14 @@ func (p *partition) cause() *trouble {
 func (e *pipeline) inspect(now instant) {
 	for r := range e.runs.all() {
 		began := r.began.Load()
-		if began == nil || len(r.tasks) == 0 || r.overdue.since == 0 && !r.ignoresContext(e, *began, now) {
+		if began == nil || len(r.tasks) == 0 || r.overdue == nil && !r.ignoresContext(e, *began, now) {
 			continue
 		}
+		if r.overdue == nil {
+			r.overdue = new(trouble)
+		}
 		t := r.tasks[0]
+		t.part.overdue = r.overdue
 		r.overdue.raise(e, Problem{
 			Kind: ProblemHandler, Topic: t.part.source.topic, Partition: int(t.part.source.partition), Offset: t.offset,
 			Cause: "its handler call has ignored the end of its context",
@@ -151,7 +153,9 @@ func (r *run) ignoresContext(e *pipeline, began time.Time, now instant) bool {
 func (e *pipeline) problems() []Problem {
 	all := troubles{&e.outage, &e.handOff}
 	for r := range e.runs.all() {
-		all = append(all, &r.overdue)
+		if r.overdue != nil {
+			all = append(all, r.overdue)
+		}
 	}
 	for _, s := range e.stages {
 		all = append(all, &s.membership, &s.commits)
