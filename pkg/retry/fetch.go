@@ -12,7 +12,10 @@ const (
 	largestSlice = 512 << 10 // for one partition in it
 	leastSlice   = 32 << 10  // likewise
 	largestPoll  = 512 << 10
-	pullsAtOnce  = 2
+	batchPrefix  = 12 // enough of the next batch to tell its size
+	// pollRest, for each of a poll's partitions, must pass before the next, since the broker looks at them all.
+	pollRest    = 25 * time.Microsecond
+	pullsAtOnce = 2
 )
 
 // pollWaits gives a poll's longest wait by the number already in flight. A poll cannot gain a partition, so a newcomer
@@ -35,6 +38,7 @@ type fetchState struct {
 // feed is a lane's traffic with one broker.
 type feed struct {
 	pulls, polls int
+	resting      bool
 	// While planning.
 	behind, caughtUp []*partition
 	uncovered        bool
@@ -121,8 +125,8 @@ func (e *pipeline) planFetches(l *lane, now instant) {
 				break
 			}
 		}
-		if f.uncovered && f.polls < len(pollWaits) {
-			e.poll(l, node, f)
+		if f.uncovered && f.polls < len(pollWaits) && !f.resting {
+			e.poll(l, node, f, now)
 		}
 		clear(f.behind)
 		clear(f.caughtUp)
@@ -166,7 +170,7 @@ func (e *pipeline) pull(l *lane, node int32, f *feed, share int) bool {
 	taken := 0
 	for _, p := range f.behind {
 		slice := max(min(share/2, (l.limit-l.used)/8, largestSlice), leastSlice)
-		bytes := max(slice/max(p.fetching.expansion, 1), p.fetching.batchSize)
+		bytes := max(slice/max(p.fetching.expansion, 1), p.fetching.batchSize+batchPrefix)
 		slice = max(slice, bytes*p.fetching.expansion, bytes)
 		if taken > 0 && r.reserved+slice > room {
 			break
@@ -191,8 +195,12 @@ func (e *pipeline) pull(l *lane, node int32, f *feed, share int) bool {
 }
 
 // poll waits at a broker for any of the feed's partitions that have caught up.
-func (e *pipeline) poll(l *lane, node int32, f *feed) {
+func (e *pipeline) poll(l *lane, node int32, f *feed, now instant) {
 	n := len(f.caughtUp)
+	if rest := time.Duration(n) * pollRest; rest > time.Millisecond {
+		f.resting = true
+		e.at(now.add(rest), nil, func(instant) { f.resting, l.replan = false, true })
+	}
 	r := &request{lane: l, node: node, budget: min(largestPoll, l.limit/16), asks: make([]ask, 0, n)}
 	r.Partitions, r.MaxBytes, r.MaxWait = make([]wire.FetchPartition, 0, n), int32(r.budget), pollWaits[f.polls]
 	for _, p := range f.caughtUp {

@@ -159,7 +159,9 @@ func (p *partition) receive(d *delivery, now instant) {
 	case d.err != nil:
 		p.fetchFailed(d.err, now)
 	default:
-		f.behind, f.batchSize, f.failures = p.position < d.end, d.partial, 0
+		if f.behind, f.failures = p.position < d.end, 0; d.chunk != nil || !f.behind {
+			f.batchSize = d.partial
+		}
 		p.resolve(ProblemFetch)
 		if f.behind && d.chunk == nil { // a new leader, or a compacted log, may report records that it does not serve
 			p.fetchAfter(now.add(time.Millisecond<<min(f.blanks, 9)), now)
