@@ -101,7 +101,9 @@ func (e *pipeline) watchGrowth() {
 	topic, _ := e.client.Recent(e.ctx, e.cfg.Route.Topic, 5*time.Second) // it has no partitions on an error
 	var partitions int
 	e.locked(func(instant) {
-		e.noteCount(len(topic.Leaders))
+		if e.strict.topic != "" { // until then, the count under which keys were blocked is unknown
+			e.noteCount(len(topic.Leaders))
+		}
 		if e.strict.growing() {
 			partitions = e.strict.partitions
 		}
