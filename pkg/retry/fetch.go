@@ -29,6 +29,7 @@ type fetchState struct {
 	pulling          bool
 	poll             *request // the newest that covers its position
 	evicted          bool     // it is not fetched until its cursor may move
+	confirmed        int64    // Strict: records below it are older than the last look at the partition count
 	notBefore        instant
 	batchSize        int // of a batch that did not fit its last slice
 	expansion        int // how many times larger its records were in memory than on the wire
@@ -56,9 +57,10 @@ type request struct {
 
 // ask is what is needed to read one partition's answer without the lock.
 type ask struct {
-	part   *partition
-	budget int
-	skip   []progress.Range
+	part      *partition
+	budget    int
+	skip      []progress.Range
+	confirmed int64
 }
 
 // mayFetchMore notes that p has used up records or memory.
@@ -212,7 +214,7 @@ func (e *pipeline) poll(l *lane, node int32, f *feed, now instant) {
 }
 
 func (r *request) add(p *partition, bytes, budget int) {
-	r.asks = append(r.asks, ask{p, budget, p.inherited})
+	r.asks = append(r.asks, ask{p, budget, p.inherited, p.fetching.confirmed})
 	r.Partitions = append(r.Partitions, wire.FetchPartition{
 		Topic: p.source.topic, Partition: p.source.partition, Offset: p.position, MaxBytes: int32(bytes),
 	})

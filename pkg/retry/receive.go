@@ -3,7 +3,6 @@ package retry
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"sort"
 	"time"
 
@@ -26,16 +25,13 @@ type delivery struct {
 	used, partial int // bytes on the wire, of its whole batches and of one that was cut off
 	expansion     int
 	err           error
+	confirmed     int64 // see fetchState
 	malformed     bool
 }
 
 // fetch makes a request and hands its records to their partitions.
 func (e *pipeline) fetch(r *request) {
 	answers, err := e.client.Fetch(e.ctx, r.node, r.FetchRequest)
-	if err == nil && e.cfg.Order == Strict && r.lane == e.lanes[mainLane] &&
-		slices.ContainsFunc(answers, func(a wire.Fetched) bool { return len(a.Data) > 0 }) {
-		err = e.confirmCount()
-	}
 	deliveries := make([]delivery, len(r.asks))
 	fetched, budget := clock(), r.budget
 	for i, a := range r.asks {
@@ -51,6 +47,9 @@ func (e *pipeline) fetch(r *request) {
 		if d.end, d.err = answers[i].End, answers[i].Err; d.err == nil && len(answers[i].Data) > 0 && budget > 0 {
 			budget -= e.decode(d, a, answers[i], fetched)
 		}
+	}
+	if e.cfg.Order == Strict && r.lane == e.lanes[mainLane] {
+		e.confirmCount(r, deliveries)
 	}
 
 	now := e.lock()
@@ -135,7 +134,7 @@ func (p *partition) receive(d *delivery, now instant) {
 		return
 	}
 	if d.next > p.position {
-		p.position, f.poll, f.expansion = d.next, nil, d.expansion
+		p.position, f.poll, f.expansion, f.confirmed = d.next, nil, d.expansion, max(f.confirmed, d.confirmed)
 		if d.chunk.Len() > 0 {
 			p.chunks = append(p.chunks, d.chunk)
 			p.charge(d.chunk.size())

@@ -69,15 +69,24 @@ func (e *pipeline) holdTopicFits(ctx context.Context, name string, partition int
 	return false, fmt.Errorf("%s is getting its partition %d", name, partition)
 }
 
-// confirmCount looks up the main topic's partition count after a fetch, since its records may have been placed under a
-// new one.
-func (e *pipeline) confirmCount() error {
+// confirmCount looks up the main topic's partition count after a fetch that has brought records from since the last
+// look, as they may have been placed under a new one. If it cannot, the fetch has failed.
+func (e *pipeline) confirmCount(r *request, deliveries []delivery) {
+	newer := false
+	for i, d := range deliveries {
+		newer = newer || d.chunk != nil && d.next > r.asks[i].confirmed
+	}
+	if !newer {
+		return
+	}
 	name := e.cfg.Route.Topic
 	topics, err := e.client.Metadata(e.ctx, name)
-	if err == nil {
-		e.locked(func(instant) { e.noteCount(len(topics[name].Leaders)) })
+	e.locked(func(instant) { e.noteCount(len(topics[name].Leaders)) })
+	for i := range deliveries {
+		if deliveries[i].confirmed = deliveries[i].end; err != nil {
+			deliveries[i] = delivery{next: r.Partitions[i].Offset, err: err}
+		}
 	}
-	return err
 }
 
 func (e *pipeline) noteCount(partitions int) {
