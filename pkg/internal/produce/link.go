@@ -11,12 +11,12 @@ import (
 )
 
 const (
-	// A broker gets one request at a time, which makes for the largest batches, unless that one
-	// is overdue: then partitions that are not in it go by another, up to maxSenders at once.
-	overdueAfter = 25 * time.Millisecond
-	maxSenders   = 4
+	// A broker gets one request at a time, which makes for the largest batches, unless that one is full
+	// or overdue: then partitions that are not in it go by another, up to maxSenders at once.
+	fullRequestBytes = 512 << 10
+	overdueAfter     = 25 * time.Millisecond
+	maxSenders       = 4
 
-	maxRequestBytes = 4 << 20
 	// hugeBytes is the size from which a record is compressed unasked. A broker hangs up, with no
 	// error code, on a request over hangUpBytes (socket.request.max.bytes).
 	hugeBytes   = 32 << 20
@@ -72,6 +72,10 @@ func (p *Producer[T]) staff(l *link[T]) {
 		p.setAlarm(&l.alarm, overdue, func() { p.staff(l) })
 		return
 	}
+	p.addSender(l)
+}
+
+func (p *Producer[T]) addSender(l *link[T]) {
 	l.senders++
 	l.lastSent = time.Now()
 	p.running.Go(func() { p.send(l) })
@@ -120,8 +124,10 @@ func (p *Producer[T]) turn(l *link[T], last []try[T], broken bool) (next []try[T
 			continue
 		}
 		c := (*from)[0]
-		if size += c.records.Size(); size > maxRequestBytes && len(next) > 0 {
-			p.staff(l)
+		if size += c.records.Size(); size > fullRequestBytes && len(next) > 0 {
+			if l.senders < maxSenders {
+				p.addSender(l)
+			}
 			break
 		}
 		q.flying, c.sealed = c, true
