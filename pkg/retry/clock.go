@@ -7,6 +7,11 @@ type instant int64
 
 func clock() instant { return instant(time.Now().UnixNano()) }
 
+var loaded = time.Now()
+
+// uptime is the monotonic clock, for timing calls.
+func uptime() time.Duration { return time.Since(loaded) }
+
 // atMillis converts a time from Kafka. One that nanoseconds cannot hold becomes the year 2200.
 func atMillis(ms int64) instant {
 	const year2200 = 7_258_118_400_000

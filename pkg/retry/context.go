@@ -11,7 +11,7 @@ import (
 type callContext struct {
 	values  context.Context // never cancelled
 	timeout time.Duration
-	began   *atomic.Pointer[time.Time] // no earlier than the call's start; nil while the call is too young to matter
+	began   atomic.Int64 // an uptime no earlier than the call's start; 0 while the call is too young to matter
 
 	armed atomic.Pointer[armedContext]
 	ended atomic.Bool
@@ -22,14 +22,26 @@ type armedContext struct {
 	cancel context.CancelFunc
 }
 
+func (e *pipeline) newContext() *callContext {
+	return &callContext{values: e.values, timeout: e.cfg.Timeout}
+}
+
+// begin starts the call's clock, unless it is running already.
+func (c *callContext) begin(at time.Duration) { c.began.CompareAndSwap(0, int64(at)) }
+
+func (c *callContext) age() time.Duration {
+	if began := c.began.Load(); began != 0 {
+		return uptime() - time.Duration(began)
+	}
+	return 0
+}
+
 func (c *callContext) Deadline() (time.Time, bool) { return c.arm().Deadline() }
 func (c *callContext) Done() <-chan struct{}       { return c.arm().Done() }
 
 func (c *callContext) Err() error {
-	if c.armed.Load() == nil && !c.ended.Load() {
-		if began := c.began.Load(); began == nil || time.Since(*began) < c.timeout {
-			return nil
-		}
+	if c.armed.Load() == nil && !c.ended.Load() && c.age() < c.timeout {
+		return nil
 	}
 	return c.arm().Err()
 }
@@ -45,11 +57,7 @@ func (c *callContext) arm() context.Context {
 	if armed := c.armed.Load(); armed != nil {
 		return armed.Context
 	}
-	began := c.began.Load()
-	if began == nil {
-		began = new(time.Now())
-	}
-	ctx, cancel := context.WithDeadline(c.values, began.Add(c.timeout))
+	ctx, cancel := context.WithTimeout(c.values, c.timeout-c.age())
 	if c.ended.Load() {
 		cancel()
 	}
@@ -60,14 +68,13 @@ func (c *callContext) arm() context.Context {
 	return c.armed.Load().Context
 }
 
-// expired reports whether the call's time was up at t.
-func (c *callContext) expired(t time.Time) bool {
+// expired reports whether the call's time is up.
+func (c *callContext) expired() bool {
 	if armed := c.armed.Load(); armed != nil {
 		deadline, _ := armed.Deadline()
-		return !t.Before(deadline)
+		return time.Until(deadline) <= 0
 	}
-	began := c.began.Load()
-	return began != nil && t.Sub(*began) >= c.timeout
+	return c.age() >= c.timeout
 }
 
 func (c *callContext) end() {

@@ -41,7 +41,7 @@ func (p *partition) cursorOpen(now instant) bool {
 		return false
 	}
 	if p.e.cfg.Order == ByPartition {
-		if l := p.lines[""]; l != nil && !l.forming {
+		if l := p.lines[wholePartition]; l != nil && !l.forming {
 			return false
 		}
 	}
@@ -106,7 +106,7 @@ func (p *partition) advance(to int) {
 
 // take passes the record at the cursor on as a task.
 func (p *partition) take(now instant) {
-	t := new(task)
+	t := p.e.spareTask.take()
 	p.openTask(t, p.cursor)
 	if t.due > now {
 		t.leaveAt = p.arrival().add(p.stage.Delay + p.e.policy.jitter(p.stage.Delay) + holdGrace)

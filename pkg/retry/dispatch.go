@@ -41,10 +41,10 @@ func (e *pipeline) mayRun(l *lane) bool {
 	return l == main || main.used == 0 || l.running < max(1, e.cfg.Concurrency/2)
 }
 
-// claim returns the next run, or nil. The lanes take turns.
-func (e *pipeline) claim(now instant) *run {
+// claim makes an empty run the next one, and reports whether there is any. The lanes take turns.
+func (e *pipeline) claim(r *run, now instant) bool {
 	if !e.mayDispatch(now) {
-		return nil
+		return false
 	}
 	// Probes alternate between new records, since one that is bad would never get through, and those held back.
 	if e.gate.Shut() && e.probes%2 == 1 {
@@ -54,22 +54,19 @@ func (e *pipeline) claim(now instant) *run {
 		for range e.lanes {
 			l := e.lanes[e.turn]
 			e.turn = 1 - e.turn
-			if !e.mayRun(l) {
-				continue
-			}
-			if r := e.gather(l, now); r != nil {
-				e.begin(r, now)
-				return r
+			if e.mayRun(l) && e.gather(r, l, now) {
+				e.begin(r, l, now)
+				return true
 			}
 		}
 		if !e.resumeOne(now) {
-			return nil
+			return false
 		}
 	}
 }
 
-// gather makes a run from a lane's tasks and cursors.
-func (e *pipeline) gather(l *lane, now instant) *run {
+// gather fills r from a lane's tasks and cursors, and reports whether they had enough.
+func (e *pipeline) gather(r *run, l *lane, now instant) bool {
 	for len(l.forming) < e.width {
 		if l.tasks.Len() > 0 {
 			e.form(l, l.tasks.Pop(), now)
@@ -84,16 +81,15 @@ func (e *pipeline) gather(l *lane, now instant) *run {
 			continue
 		}
 		if n := e.streakLength(p, now); n > 0 && len(l.forming) == 0 {
-			return p.startStreak(n, now)
+			r.startStreak(p, n, now)
+			return true
 		}
 		p.take(now)
 		p.offer()
 	}
 	if !e.formed(l, now) {
-		return nil
+		return false
 	}
-	r := &run{lane: l}
-	r.tasks = r.oneTask[:0]
 	for _, t := range l.forming {
 		if t.line != nil {
 			t.line.forming = false
@@ -103,10 +99,8 @@ func (e *pipeline) gather(l *lane, now instant) *run {
 		}
 	}
 	clear(l.forming)
-	if l.forming = l.forming[:0]; len(r.tasks) == 0 {
-		return nil
-	}
-	return r
+	l.forming = l.forming[:0]
+	return len(r.tasks) > 0
 }
 
 // form adds a task to the lane's next call.
@@ -173,17 +167,15 @@ func (e *pipeline) streakLength(p *partition, now instant) int {
 	return n
 }
 
-// begin gives r its slot.
-func (e *pipeline) begin(r *run, now instant) {
+// begin gives r a slot of the lane.
+func (e *pipeline) begin(r *run, l *lane, now instant) {
 	if e.gate.Shut() {
 		e.probes++
 	}
 	if e.limiter != nil {
 		e.limiter.ReserveN(now.time(), len(r.tasks))
 	}
-	r.startedAt = now
+	r.lane, r.startedAt = l, now
 	r.start = e.gate.Begin(int64(now), len(r.tasks)+r.to-r.from)
-	r.newContext(e, &r.firstContext)
-	r.lane.running++
-	e.runs.add(r)
+	l.running++
 }

@@ -25,6 +25,7 @@ const downType = "retry.Down"
 type failure struct {
 	verdict
 	record   record
+	own      batch.Headers // see readEnvelope
 	err      error
 	text     string // for the log
 	at       instant
@@ -56,7 +57,7 @@ func (p *policy) judge(f *failure, r record, h history, now instant) {
 	}()
 	f.record, f.text, f.at, f.mark = r, clip.Text(err.Error(), longestText), now, markOf(err).kind
 	_, f.timedOut = err.(*timeoutError) //nolint:errorlint // the worker adds it last
-	r.readEnvelope(&f.last)
+	f.own = r.readEnvelope(&f.last)
 	f.next = f.last
 	f.next.FirstFailure = cmp.Or(f.last.FirstFailure, h.firstFailure)
 	if f.mark != markPostpone {
@@ -88,7 +89,7 @@ func (f *failure) encode(buffer *batch.Headers, recovererHeaders bool) {
 	if f.outcome == DeadLettered && recovererHeaders {
 		family = envelope.Recoverer
 	}
-	f.forward = f.record.rewrap(buffer, &f.next, family, f.at)
+	f.forward = f.record.rewrap(buffer, f.own, &f.next, family, f.at)
 }
 
 func (f *failure) ticket() ticket {

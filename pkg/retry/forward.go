@@ -61,7 +61,7 @@ func (t *task) forward(f *failure, now instant) {
 func (t *task) move(now instant) {
 	e, same := t.part.e, t.record.envelope()
 	same.Due = t.due.dueMillis()
-	t.send(e.policy.tierFor(t.due.sub(now)), t.record.rewrap(&e.scratch, &same, envelope.Retry, now), &ticket{})
+	t.send(e.policy.tierFor(t.due.sub(now)), t.record.rewrap(&e.scratch, t.record.headers(), &same, envelope.Retry, now), &ticket{})
 	t.leave(now)
 }
 

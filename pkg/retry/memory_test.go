@@ -6,8 +6,10 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
+	"weak"
 
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -202,6 +204,33 @@ func TestTheHeapFollowsTheSetting(t *testing.T) {
 	p.ready().awaitRunning(partitions)
 	r.awaitCommit(r.cfg.Route.Tiers()[0], partitions-1, 0)
 	atMost(t, "heap growth", productHeap()-before, r.cfg.MemoryBytes+fillBatch)
+}
+
+func TestABusyWorkerDoesNotPinItsLastFailure(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, 1, never)
+	r.cfg.Concurrency = 1
+	var failed atomic.Pointer[weak.Pointer[byte]]
+	nextIsFetched, release := latch(t)
+	p := r.startBare(func(_ context.Context, m *retry.Message) error {
+		if m.Position().Offset > 0 {
+			<-t.Context().Done()
+			return nil
+		}
+		failed.Store(new(weak.Make(&m.Value[0])))
+		<-nextIsFetched
+		return errBoom
+	})
+	r.fill(r.topic, 1, 1, fillBatch)
+	p.awaitRunning(1)
+	r.fill(r.topic, 1, 1, fillBatch)
+	p.await("the next record to be fetched", func() bool { return p.Stats().MemoryBytes > 2*fillBatch })
+	release()
+	p.awaitCount(retry.Retried, 1)
+	p.await("the failed record to be collected", func() bool {
+		runtime.GC()
+		return failed.Load().Value() == nil
+	})
 }
 
 func TestWaitingDoesNotPollTheBroker(t *testing.T) {

@@ -20,7 +20,7 @@ type partition struct {
 	cancel context.CancelFunc
 
 	open    taskList
-	lines   map[string]*line
+	lines   map[lineKey]*line
 	running int // tasks in a call
 
 	chunks      []*chunk
@@ -159,7 +159,7 @@ func (p *partition) interrupt(now instant) {
 	if p.running == 0 {
 		return
 	}
-	for r := range p.e.runs.all() {
+	for r := range p.e.runs {
 		if slices.ContainsFunc(r.tasks, func(t *task) bool { return t.part == p }) {
 			r.interruptedAt = earliest(r.interruptedAt, now)
 			r.ctx.Load().end()

@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -23,6 +24,7 @@ import (
 //	task.go      to the front of its key's line
 //	dispatch.go  into a run, when a slot is free
 //	worker.go    through the handler
+//	exchange.go  back under the lock
 //	settle.go    to the fate that decide.go gives it
 //	forward.go   into its next topic, until that is acknowledged
 //	commit.go    below the committed offset
@@ -47,13 +49,17 @@ type pipeline struct {
 	producer   *produce.Producer[*ticket]
 	background sync.WaitGroup
 
+	queued atomic.Pointer[worker] // the latest to wait in exchange
+
 	mu      sync.Mutex
 	settled sync.Cond // a draining partition has less to wait for
 	stages  []*stage
 	lanes   [2]*lane
 	turn    int // the lane that is asked first
 
-	runs      runList
+	runs      map[*run]struct{} // one for each worker
+	spareTask spare[task]
+	spareLine spare[line]
 	postings  []*posting // scratch
 	streaks   []*run
 	searching bool // a worker has been started and has not yet looked for work
@@ -119,6 +125,7 @@ func newPipeline(cfg Config, p *policy, log zerolog.Logger) *pipeline {
 	e := &pipeline{
 		cfg: cfg, policy: p, budget: newBudget(cfg), width: max(1, cfg.Batch.Size), log: log, journal: newJournal(log),
 		gate:        gate.New(cfg.Concurrency, cfg.Breaker),
+		runs:        map[*run]struct{}{},
 		deadLetters: zeroes(ReasonExhausted, ReasonPermanent, ReasonGaveUp, ReasonDelayTooLong),
 	}
 	e.settled.L = &e.mu

@@ -104,18 +104,19 @@ func (r record) envelope() (e envelope.Envelope) {
 	return e
 }
 
-// readEnvelope is envelope for a hot path: it reuses the strings that e already has.
-func (r record) readEnvelope(e *envelope.Envelope) {
+// readEnvelope is envelope for a hot path: it reuses the strings that e already has. It returns enough of the record's
+// headers to include all of its own.
+func (r record) readEnvelope(e *envelope.Envelope) (own batch.Headers) {
 	if r.chunk == nil {
 		*e = envelope.Envelope{Attempt: 1}
-		return
+		return own
 	}
 	from := r.chunk.source
 	if from.kind == topology.Main { // whatever retry headers an upstream service copied
 		*e = envelope.Envelope{Origin: r.position(), Group: from.groups.now, Attempt: 1}
-		return
+		return r.headers()
 	}
-	envelope.ReadInto(e, r.headers())
+	own = envelope.ReadInto(e, r.headers())
 	e.Group, e.Attempt = from.groups.now, cmp.Or(e.Attempt, 2)
 	if e.Origin.Topic == "" {
 		e.Origin = r.position()
@@ -125,10 +126,11 @@ func (r record) readEnvelope(e *envelope.Envelope) {
 	} else {
 		e.Reason = ""
 	}
+	return own
 }
 
 // rewrap returns the record as it is forwarded now: its own bytes under the retry headers e, encoded into buffer.
-func (r record) rewrap(buffer *batch.Headers, e *envelope.Envelope, family envelope.Family, now instant) batch.Record {
-	envelope.Write(buffer, r.headers(), e, family)
+func (r record) rewrap(buffer *batch.Headers, own batch.Headers, e *envelope.Envelope, family envelope.Family, now instant) batch.Record {
+	envelope.Write(buffer, own, e, family)
 	return batch.Record{Time: now.millis(), Key: r.key(), Value: r.value(), Headers: *buffer}
 }

@@ -23,8 +23,8 @@ func (c *Consumer) Rehearse(ctx context.Context, m kafka.Message) []Event {
 	var events []Event
 	w := &worker{e: e}
 	for len(events) < longestRehearsal && ctx.Err() == nil {
-		w.run = &run{inputs: []input{in}}
-		w.run.newContext(e, new(callContext))
+		w.run.inputs = []input{in}
+		w.run.ctx.Store(e.newContext())
 		w.execute()
 		w.conclude()
 		message := new(in.record.message())

@@ -1,7 +1,6 @@
 package retry
 
 import (
-	"iter"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -32,7 +31,6 @@ const (
 // records become tasks, and the cursor is free again from there.
 type run struct {
 	lane      *lane
-	slot      int // in the pipeline's runs
 	start     gate.Start
 	startedAt instant
 
@@ -48,14 +46,11 @@ type run struct {
 	posted  atomic.Pointer[posting] // the latest
 	watched int64                   // at, when last looked at
 
-	began atomic.Pointer[time.Time]
-	ctx   atomic.Pointer[callContext]
+	ctx atomic.Pointer[callContext]
 
-	// Spare the usual run further allocations.
-	oneTask      [1]*task
-	oneInput     [1]input
-	firstContext callContext
-	firstBegan   time.Time
+	// The usual run needs no more room than this.
+	oneTask  [1]*task
+	oneInput [1]input
 }
 
 // posting is a failure that a streak has passed. It is forwarded when the streak ends.
@@ -73,13 +68,11 @@ type input struct {
 	history
 }
 
-func (r *run) newContext(e *pipeline, c *callContext) {
-	c.values, c.timeout, c.began = e.values, e.cfg.Timeout, &r.began
-	r.ctx.Store(c)
-}
-
 // track adds a task that has its key to the call.
 func (r *run) track(t *task) {
+	if r.tasks == nil {
+		r.tasks = r.oneTask[:0]
+	}
 	r.tasks = append(r.tasks, t)
 	t.part.running++
 	t.calling = true
@@ -98,16 +91,15 @@ func (r *run) track(t *task) {
 	}
 }
 
-func (p *partition) startStreak(n int, now instant) *run {
+func (r *run) startStreak(p *partition, n int, now instant) {
 	e := p.e
-	r := &run{lane: p.lane, part: p, span: span{p.chunks[0], p.cursor, p.cursor + n}, watched: wasSplit}
-	r.tasks, r.posts = r.oneTask[:0], !e.cfg.Breaker && p.hold == nil && !e.forwardsFull()
+	r.part, r.span, r.watched = p, span{p.chunks[0], p.cursor, p.cursor + n}, wasSplit
+	r.posts = !e.cfg.Breaker && p.hold == nil && !e.forwardsFull()
 	r.at.Store(int64(p.cursor))
 	p.streak, e.streaks = r, append(e.streaks, r)
 	if e.watchAt == 0 {
 		e.watchAt = now.add(watchEvery)
 	}
-	return r
 }
 
 // split ends a streak. The records of the call in progress become tasks.
@@ -117,12 +109,12 @@ func (r *run) split(now instant) {
 	end := min(at+e.width, r.to)
 	anySucceeded := r.settleBefore(at, now)
 	if at < end {
-		r.began.CompareAndSwap(nil, new(time.Now()))
+		r.ctx.Load().begin(uptime())
 	}
 	for i := at; i < end; i++ {
-		t := new(task)
+		t := e.spareTask.take()
 		p.openTask(t, i)
-		t.seize()
+		t.seize(t.openLine())
 		r.track(t)
 	}
 	p.streak, p.stride = nil, 1
@@ -189,32 +181,5 @@ func (p *partition) pace(n int, took time.Duration) {
 	p.stride = 1
 	if took <= quickCall*time.Duration(n) {
 		p.stride = min(2*n, longestStreak)
-	}
-}
-
-// runList is the runs in progress, in no order.
-type runList struct {
-	slots []*run
-	free  []int
-}
-
-func (l *runList) add(r *run) {
-	if last := len(l.free) - 1; last >= 0 {
-		r.slot, l.free = l.free[last], l.free[:last]
-		l.slots[r.slot] = r
-		return
-	}
-	r.slot, l.slots = len(l.slots), append(l.slots, r)
-}
-
-func (l *runList) remove(r *run) { l.slots[r.slot], l.free = nil, append(l.free, r.slot) }
-
-func (l *runList) all() iter.Seq[*run] {
-	return func(yield func(*run) bool) {
-		for _, r := range l.slots {
-			if r != nil && !yield(r) {
-				return
-			}
-		}
 	}
 }

@@ -9,8 +9,7 @@ import (
 
 // settle gives back the slot of the worker's run, and takes each record of its last call to its fate.
 func (w *worker) settle(now instant) {
-	e, r := w.e, w.run
-	e.runs.remove(r)
+	e, r := w.e, &w.run
 	r.lane.running--
 	if r.overdue != nil {
 		r.overdue.clear(e)
@@ -56,6 +55,7 @@ func (w *worker) settle(now instant) {
 	for _, repeat := range slices.Backward(repeats) {
 		repeat()
 	}
+	*r = run{}
 }
 
 func (t *task) observe(called instant, took time.Duration) {
@@ -78,6 +78,7 @@ func (t *task) succeed(now instant) {
 	}
 	p.succeeded(span{t.record.chunk, t.record.index, t.record.index + 1})
 	t.finish(now)
+	p.e.spareTask.keep(t)
 }
 
 // succeeded counts records of p's own topic, and keeps them for OnEvent until they are committed.

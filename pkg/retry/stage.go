@@ -33,7 +33,7 @@ type stage struct {
 
 	// Guarded by the pipeline's lock.
 	partitions      map[int32]*partition
-	lines           map[int32]map[string]*line // outlive a partition, as a call that ignores its context may
+	lines           map[int32]map[lineKey]*line // outlive a partition, as a call that ignores its context may
 	joined          bool
 	dirty           bool
 	topicID         wire.TopicID // when a partition was last opened
@@ -49,7 +49,7 @@ func (e *pipeline) newStage(of topology.Stage) *stage {
 	s := &stage{
 		Stage: of, e: e, lane: e.lanes[retryLane], stats: newStageStats(of.Topic),
 		startup: make(chan error, 1), progressed: make(chan struct{}, 1), committing: make(chan struct{}, 1),
-		partitions: map[int32]*partition{}, lines: map[int32]map[string]*line{},
+		partitions: map[int32]*partition{}, lines: map[int32]map[lineKey]*line{},
 	}
 	if of.Kind == topology.Main {
 		s.lane = e.lanes[mainLane]
@@ -83,7 +83,7 @@ func (s *stage) own(ids []int32, fromStart bool) {
 	parts := make([]*partition, len(ids))
 	for i, id := range ids {
 		if s.lines[id] == nil {
-			s.lines[id] = map[string]*line{}
+			s.lines[id] = map[lineKey]*line{}
 		}
 		p := &partition{
 			e: s.e, stage: s, lane: s.lane, lines: s.lines[id],

@@ -84,7 +84,7 @@ func (t *task) follow(now instant) bool {
 		return true
 	}
 	t.entry = p.hold.Append(q.Key, first.Origin, now.millis())
-	t.store(t.record.rewrap(&p.e.scratch, &first, envelope.Retry, now), &ticket{})
+	t.store(t.record.rewrap(&p.e.scratch, t.record.headers(), &first, envelope.Retry, now), &ticket{})
 	return true
 }
 

@@ -1,6 +1,7 @@
 package retry
 
 import (
+	"hash/maphash"
 	"iter"
 
 	"github.com/reprise-kafka/reprise/pkg/internal/gate"
@@ -33,7 +34,7 @@ type task struct {
 
 // line orders the tasks of one key, or of the whole partition under ByPartition. It exists while a task has the key.
 type line struct {
-	key     string
+	key     lineKey
 	holders int  // more than one only in a batch
 	forming bool // the holders are in a batch that can still grow
 	calling bool
@@ -53,33 +54,48 @@ func (p *partition) openTask(t *task, i int) {
 	p.open.push(t)
 }
 
+// lineKey is a hash of a record's key. Two keys that share one are merely kept in order with each other.
+type lineKey uint64
+
+const wholePartition lineKey = 0
+
+var lineSeed = maphash.MakeSeed()
+
 // lineKey returns the key of r's line. Records without one are in no line.
-func (p *partition) lineKey(r record) (key []byte, ok bool) {
+func (p *partition) lineKey(r record) (key lineKey, ok bool) {
 	if p.e.cfg.Order == ByPartition {
-		return nil, true
+		return wholePartition, true
 	}
-	key = r.key()
-	return key, key != nil
+	return lineKey(maphash.Bytes(lineSeed, r.key())), r.key() != nil
 }
 
 func (p *partition) lineOf(r record) *line {
 	if key, ok := p.lineKey(r); ok {
-		return p.lines[string(key)]
+		return p.lines[key]
 	}
 	return nil
 }
 
-// seize gives t its key, whether or not others of its batch have it.
-func (t *task) seize() {
-	key, ok := t.part.lineKey(t.record)
+// openLine returns the line of t's key, which is new if it has no holders, or nil.
+func (t *task) openLine() *line {
+	p := t.part
+	key, ok := p.lineKey(t.record)
 	if !ok {
-		return
+		return nil
 	}
-	if t.line = t.part.lines[string(key)]; t.line == nil {
-		t.line = &line{key: string(key)}
-		t.part.lines[t.line.key] = t.line
+	l := p.lines[key]
+	if l == nil {
+		l = p.e.spareLine.take()
+		l.key, p.lines[key] = key, l
 	}
-	t.line.holders++
+	return l
+}
+
+// seize gives t the key of its line, if any, whether or not others of its batch have it.
+func (t *task) seize(l *line) {
+	if t.line = l; l != nil {
+		l.holders++
+	}
 }
 
 // enter puts a new task at the end of its key's line.
@@ -87,9 +103,9 @@ func (t *task) enter(now instant) {
 	if t.follow(now) {
 		return
 	}
-	l := t.part.lineOf(t.record)
-	if l == nil {
-		t.seize()
+	l := t.openLine()
+	if l == nil || l.holders == 0 {
+		t.seize(l)
 		t.schedule(now)
 		return
 	}
@@ -136,6 +152,7 @@ func (t *task) leave(now instant) {
 		return
 	}
 	delete(p.lines, l.key)
+	p.e.spareLine.keep(l)
 	if owner := p.stage.partitions[p.source.partition]; owner != nil && p.e.cfg.Order == ByPartition {
 		owner.offer()
 	}
@@ -167,7 +184,7 @@ func (t *task) finish(now instant) {
 	if c := t.record.chunk; c != nil {
 		p.release(c)
 	}
-	p.mayFetchMore()
+	p.e.feedStarved()
 	p.stage.commitSoon()
 	p.offer()
 }
@@ -219,4 +236,20 @@ func (l *taskList) all() iter.Seq[*task] {
 			t = t.next
 		}
 	}
+}
+
+// spare keeps one object that nothing points to any more. A worker finishes one record and takes the next under one
+// hold of the lock, so this saves it the allocation.
+type spare[T any] struct{ kept *T }
+
+func (s *spare[T]) keep(v *T) {
+	var zero T
+	*v, s.kept = zero, v
+}
+
+func (s *spare[T]) take() (v *T) {
+	if v, s.kept = s.kept, nil; v == nil {
+		return new(T)
+	}
+	return v
 }

@@ -123,9 +123,8 @@ func (p *partition) cause() *trouble {
 
 // inspect reports the calls that ignore their context, and has an outage noted in the commits.
 func (e *pipeline) inspect(now instant) {
-	for r := range e.runs.all() {
-		began := r.began.Load()
-		if began == nil || len(r.tasks) == 0 || r.overdue == nil && !r.ignoresContext(e, *began, now) {
+	for r := range e.runs {
+		if len(r.tasks) == 0 || r.overdue == nil && !r.ignoresContext(now) {
 			continue
 		}
 		if r.overdue == nil {
@@ -145,14 +144,15 @@ func (e *pipeline) inspect(now instant) {
 	}
 }
 
-func (r *run) ignoresContext(e *pipeline, began time.Time, now instant) bool {
-	return time.Since(began) > e.cfg.Timeout+overdueAfter || r.interruptedAt != 0 && now.sub(r.interruptedAt) > overdueAfter
+func (r *run) ignoresContext(now instant) bool {
+	ctx := r.ctx.Load()
+	return ctx.age() > ctx.timeout+overdueAfter || r.interruptedAt != 0 && now.sub(r.interruptedAt) > overdueAfter
 }
 
 // problems lists the troubles that are shown.
 func (e *pipeline) problems() []Problem {
 	all := troubles{&e.outage, &e.handOff}
-	for r := range e.runs.all() {
+	for r := range e.runs {
 		if r.overdue != nil {
 			all = append(all, r.overdue)
 		}

@@ -23,10 +23,15 @@ type worker struct {
 	e       *pipeline
 	skipped time.Duration // by a rehearsal, which does not wait
 
-	run     *run
-	slab    []Message
-	handled int // records so far
-	took    time.Duration
+	// See exchange.go.
+	ahead       *worker
+	served      chan bool
+	nextContext *callContext
+
+	run         run
+	slab        []Message
+	handled     int // records so far
+	began, took time.Duration
 
 	// The latest call.
 	from     int       // in a streak, the index of its first record
@@ -37,7 +42,7 @@ type worker struct {
 	headers []byte // of the run's forwards
 }
 
-var spareWorkers = sync.Pool{New: func() any { return new(worker) }}
+var spareWorkers = sync.Pool{New: func() any { return &worker{served: make(chan bool, 1)} }}
 
 func (e *pipeline) work() {
 	w, _ := spareWorkers.Get().(*worker)
@@ -47,34 +52,32 @@ func (e *pipeline) work() {
 		if executing { // the handler called runtime.Goexit, as a test's FailNow does
 			w.judge(errors.New("the handler's goroutine exited"))
 			w.conclude()
-			e.locked(w.settle)
+			e.locked(func(now instant) {
+				w.settle(now)
+				delete(e.runs, &w.run)
+			})
 		}
 		clear(w.failures[:cap(w.failures)])
-		*w = worker{failures: w.failures[:0], scratch: w.scratch, headers: w.headers}
+		*w = worker{served: w.served, failures: w.failures[:0], scratch: w.scratch, headers: w.headers}
 		spareWorkers.Put(w)
 	}()
-	now := e.lock()
-	e.searching = false
-	for w.run = e.claim(now); w.run != nil; w.run = e.claim(now) {
-		e.unlock(now)
+	for w.exchange() {
 		executing = true
 		w.execute()
 		executing = false
 		w.conclude()
-		now = e.lock()
-		w.settle(now)
 	}
-	e.unlock(now)
 }
 
 // execute makes the run's calls. It leaves the failures of the last, and has posted those of the others in the run.
 func (w *worker) execute() {
-	r := w.run
-	r.firstBegan = time.Now()
-	w.failures, w.headers = w.failures[:0], w.headers[:0]
+	r := &w.run
+	w.began = uptime()
+	w.forgetFailures()
+	w.slab, w.batch, w.headers = nil, nil, w.headers[:0]
 	ctx := r.ctx.Load()
 	if r.chunk == nil {
-		r.began.Store(&r.firstBegan)
+		ctx.begin(w.began)
 		w.handled = len(r.inputs)
 		if err := w.call(ctx, make([]Message, len(r.inputs))); err != nil {
 			w.judge(err)
@@ -82,7 +85,7 @@ func (w *worker) execute() {
 		return
 	}
 	width := w.e.width
-	for w.from, w.slab = r.from, nil; w.from < r.to; {
+	for w.from = r.from; w.from < r.to; {
 		n := min(width, r.to-w.from)
 		if len(w.slab) < n {
 			w.slab = make([]Message, max(n, min(slabSize, r.to-w.from)))
@@ -95,8 +98,8 @@ func (w *worker) execute() {
 		}
 		if ctx.armed.Load() != nil {
 			ctx.end()
-			ctx = new(callContext)
-			r.newContext(w.e, ctx)
+			ctx = w.e.newContext()
+			r.ctx.Store(ctx)
 		}
 		if !r.at.CompareAndSwap(int64(w.from), int64(w.from+n)) {
 			return
@@ -139,9 +142,7 @@ func (w *worker) call(ctx *callContext, messages []Message) (err error) {
 
 // judge works out the fate of each record that the latest call failed, and encodes its forward.
 func (w *worker) judge(err error) {
-	e, ended := w.e, time.Now()
-	now := instant(ended.UnixNano()).add(w.skipped)
-	timedOut := w.run.ctx.Load().expired(ended)
+	e, now, timedOut := w.e, clock().add(w.skipped), w.run.ctx.Load().expired()
 	each, err := w.errorsOf(err)
 	n := max(1, len(w.batch))
 	if cap(w.failures) < n {
@@ -190,7 +191,7 @@ func (w *worker) errorsOf(err error) (BatchError, error) {
 // ends the streak, and reports that the streak can go on.
 func (w *worker) post(err error) bool {
 	w.judge(err)
-	r := w.run
+	r := &w.run
 	if !r.posts || len(w.headers) > mostHeaderBytes {
 		return false
 	}
@@ -217,11 +218,20 @@ func (w *worker) logPosted() {
 			}
 		}
 	}
+	w.forgetFailures()
+}
+
+// forgetFailures keeps the last failures from pinning their chunks. Their envelopes stay, for the strings to be reused.
+func (w *worker) forgetFailures() {
+	for i := range w.failures {
+		f := &w.failures[i]
+		f.record, f.own, f.forward, f.err = record{}, batch.Headers{}, batch.Record{}, nil
+	}
 	w.failures = w.failures[:0]
 }
 
 // conclude ends the run's last call.
 func (w *worker) conclude() {
-	w.took = time.Since(w.run.firstBegan)
+	w.took = uptime() - w.began
 	w.run.ctx.Load().end()
 }

@@ -20,13 +20,17 @@ func Read(h batch.Headers) (e Envelope) {
 }
 
 // ReadInto is Read that keeps those of e's strings that are already right, so that a run of like records costs no
-// allocation.
-func ReadInto(e *Envelope, h batch.Headers) {
+// allocation. It returns h up to the last of the user's headers, which is all that [Write] needs to look through.
+func ReadInto(e *Envelope, h batch.Headers) (toLastOwn batch.Headers) {
 	var families [Recoverer + 1]values
 	var seen [Recoverer + 1][fieldCount]bool
-	lastFailure := Retry
+	lastFailure, count := Retry, 0
 	for key, value := range h.All() {
 		f, family := classify(key)
+		if count++; f == user {
+			toLastOwn = batch.Headers{Count: count, Bytes: h.Bytes}
+			continue
+		}
 		if f.isOrigin() && seen[family][f] {
 			continue
 		}
@@ -51,6 +55,7 @@ func ReadInto(e *Envelope, h batch.Headers) {
 	setText(&e.Error, failure[errorText])
 	setText(&e.Stack, failure[errorStack])
 	setText(&e.Reason, shared[reason])
+	return toLastOwn
 }
 
 func setText(text *string, value []byte) {

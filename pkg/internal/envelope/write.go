@@ -50,14 +50,18 @@ func Write(dst *batch.Headers, from batch.Headers, e *Envelope, f Family) {
 	}
 }
 
-// writeError writes all four headers, empty or not: Spring refuses to call a
-// listener that declares a header which is missing.
+// writeError gives a dead letter all four headers, empty or not: Spring refuses to call a dead-letter handler that
+// declares a header which is missing. A retry goes to the main topic's listener, which can require none.
 func writeError(dst *batch.Headers, e *Envelope, f Family) {
-	typeName := clip.Text(e.ErrorType, maxErrorType)
+	typeName, dead := clip.Text(e.ErrorType, maxErrorType), e.Reason != ""
 	dst.AddString(f.pick(retryPrefix+nameErrorType, recovererPrefix+nameErrorType), typeName)
-	dst.AddString(f.pick(retryPrefix+nameErrorCauseType, recovererPrefix+nameErrorCauseType), typeName)
+	if dead {
+		dst.AddString(f.pick(retryPrefix+nameErrorCauseType, recovererPrefix+nameErrorCauseType), typeName)
+	}
 	dst.AddString(f.pick(retryPrefix+nameErrorText, recovererPrefix+nameErrorText), clip.Text(e.Error, maxError))
-	dst.AddString(f.pick(retryPrefix+nameErrorStack, recovererPrefix+nameErrorStack), clip.Text(e.Stack, maxStack))
+	if dead || e.Stack != "" {
+		dst.AddString(f.pick(retryPrefix+nameErrorStack, recovererPrefix+nameErrorStack), clip.Text(e.Stack, maxStack))
+	}
 }
 
 func writeOrigin(dst *batch.Headers, o *Origin, f Family) {

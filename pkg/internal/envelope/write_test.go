@@ -55,6 +55,35 @@ func TestGolden(t *testing.T) {
 	}
 }
 
+func TestGoldenRetryLeavesOutWhatSaysNothing(t *testing.T) {
+	t.Parallel()
+	e, all := deadLetter(), golden("kafka_")
+	e.Reason, e.Replays = "", 0
+	stored := slices.Concat(all[0:2], all[4:6], all[8:28])
+	wantHeaders(t, written(batch.Headers{}, e, Retry).All(), stored...)
+	if got := Read(headers(stored...)); got != *e {
+		t.Errorf("read %+v", got)
+	}
+}
+
+func TestReadIntoReturnsEnoughForWrite(t *testing.T) {
+	t.Parallel()
+	rng := rand.New(rand.NewPCG(2, 2))
+	pool := append(golden("kafka_"), "trace", "abc", "none", null, "", "")
+	for range 500 {
+		var pairs []string
+		for range rng.IntN(12) {
+			i := 2 * rng.IntN(len(pool)/2)
+			pairs = append(pairs, pool[i:i+2]...)
+		}
+		from := headers(pairs...)
+		own := ReadInto(new(Envelope), from)
+		if got, want := show(written(own, deadLetter(), Retry).All()), show(written(from, deadLetter(), Retry).All()); got != want {
+			t.Fatalf("got\n%swant\n%s", got, want)
+		}
+	}
+}
+
 func TestWriteReplacesRetryHeadersAndKeepsTheUsers(t *testing.T) {
 	t.Parallel()
 	before := []string{"dup", "1", "kafka_original-topic-hint", "x", "retry_topic-owner", null, "reprise_", "", "", ""}
