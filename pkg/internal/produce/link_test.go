@@ -36,7 +36,7 @@ func TestRequestsGrowWithBrokersNotPartitions(t *testing.T) {
 	}
 }
 
-func TestBatchesFillWhileOneIsInFlightAndStayUnderAMegabyte(t *testing.T) {
+func TestBatchesFillWhileOneIsInFlightUpTo384KiB(t *testing.T) {
 	t.Parallel()
 	fake, s := onFake(t, options{})
 	requests, release := watch(t, fake, all)
@@ -45,11 +45,11 @@ func TestBatchesFillWhileOneIsInFlightAndStayUnderAMegabyte(t *testing.T) {
 	s.send(orders, 0, noise(1000), upTo(2501)[1:]...)
 	release()
 	s.finish(upTo(2501)...)
-	if n := len(requests); n != 3 {
+	if n := len(requests); n != 7 {
 		t.Fatalf("2.5 MB took %d requests", n)
 	}
-	for range 3 {
-		if size := len((<-requests).Topics[0].Partitions[0].Records); size > 1_000_000 {
+	for range 7 {
+		if size := len((<-requests).Topics[0].Partitions[0].Records); size > 384<<10 {
 			t.Errorf("a batch has %d bytes", size)
 		}
 	}

@@ -82,7 +82,7 @@ func (p *Producer[T]) Send(topicName string, partition int32, r batch.Record, ti
 	}
 	q := t.queue(partition)
 	if n := len(q.line); n > 0 {
-		if last := q.line[n-1]; !last.sealed && last.records.SizeWith(r) <= t.limit {
+		if last := q.line[n-1]; !last.sealed && last.records.SizeWith(r) <= min(t.limit, fullBatchBytes) {
 			last.add(r, ticket)
 			return
 		}

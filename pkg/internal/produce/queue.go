@@ -8,6 +8,8 @@ import (
 const (
 	// maxBatchBytes is just under a broker's default limit, which is 1 MiB now and was 1 MB.
 	maxBatchBytes = 1_000_000
+	// fullBatchBytes is where Send starts a new batch. Buffers are reused, so each grows to this, and larger ones gain little.
+	fullBatchBytes = 384 << 10
 	// limitFor is how long a topic's lower limit is remembered, since an operator may raise it.
 	limitFor = 5 * time.Minute
 
