@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/reprise-kafka/reprise/pkg/internal/progress"
@@ -19,7 +20,11 @@ func TestAGroupOfTheNewerProtocolIsNotTakenForDead(t *testing.T) {
 	f.commit(f.tier.Group, f.tier.Topic, 0, progress.Progress{})
 	f.joinForeign(f.tier.Group, []string{f.tier.Topic}, kgo.ServerSideBalancer())
 	report := f.read()
-	equal(t, "members unknown", report.Stages[1].MembersUnknown, true)
+	// Kafka 3 has the protocol switched off, and the member then joins in the classic way.
+	listed, err := kadm.NewClient(f.client()).ListGroupsByType(t.Context(), []string{"classic"})
+	f.check(err)
+	_, classic := listed[f.tier.Group]
+	equal(t, "members unknown", report.Stages[1].MembersUnknown, !classic)
 	equal(t, "problems", kinds(report), []status.ProblemKind{status.ProblemOverdue})
 }
 
