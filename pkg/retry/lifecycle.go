@@ -131,7 +131,7 @@ func (e *pipeline) start(ctx context.Context, client *wire.Client, stages []topo
 		e.locked(func(instant) {
 			e.watchAt, e.recheckAt = 0, 0
 			if e.timer != nil {
-				e.timer.Stop()
+				e.timer.Close()
 			}
 		})
 		e.journal.summarize()

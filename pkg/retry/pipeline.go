@@ -14,6 +14,7 @@ import (
 	"github.com/reprise-kafka/reprise/pkg/internal/gate"
 	"github.com/reprise-kafka/reprise/pkg/internal/produce"
 	"github.com/reprise-kafka/reprise/pkg/internal/queue"
+	"github.com/reprise-kafka/reprise/pkg/internal/timing"
 	"github.com/reprise-kafka/reprise/pkg/internal/wire"
 )
 
@@ -73,7 +74,7 @@ type pipeline struct {
 	outage    trouble
 
 	alarms             queue.Heap[instant, alarm]
-	timer              *time.Timer
+	timer              *timing.Timer
 	timerAt            instant
 	watchAt, recheckAt instant // when to look at the streaks, and for work
 
@@ -201,7 +202,7 @@ func (e *pipeline) setTimer(now instant) {
 	// A timer ignores changes to the wall clock, and time that the host spends suspended.
 	e.timerAt = min(next, now.add(time.Minute))
 	if e.timer == nil {
-		e.timer = time.AfterFunc(e.timerAt.sub(now), func() { e.locked(e.ring) })
+		e.timer = timing.AfterFunc(e.timerAt.sub(now), func() { e.locked(e.ring) })
 	} else {
 		e.timer.Reset(e.timerAt.sub(now))
 	}
