@@ -77,12 +77,12 @@ func (p *Producer[T]) Send(topicName string, partition int32, r batch.Record, ti
 	}
 	t := p.topics[topicName]
 	if t == nil {
-		t = &topic[T]{name: topicName, queues: map[int32]*queue[T]{}, limit: maxBatchBytes}
+		t = &topic[T]{name: topicName, queues: map[int32]*queue[T]{}, limit: fullBatchBytes}
 		p.topics[topicName] = t
 	}
 	q := t.queue(partition)
 	if n := len(q.line); n > 0 {
-		if last := q.line[n-1]; !last.sealed && last.records.SizeWith(r) <= min(t.limit, fullBatchBytes) {
+		if last := q.line[n-1]; !last.sealed && last.records.SizeWith(r) <= t.limit {
 			last.add(r, ticket)
 			return
 		}

@@ -44,8 +44,8 @@ func (t *topic[T]) tooLarge(size int) {
 }
 
 func (t *topic[T]) forgetOldLimit() {
-	if t.limit < maxBatchBytes && time.Since(t.limitedAt) > limitFor {
-		t.limit = maxBatchBytes
+	if t.limit < fullBatchBytes && time.Since(t.limitedAt) > limitFor {
+		t.limit = fullBatchBytes
 	}
 }
 
