@@ -66,7 +66,11 @@ func (p *partition) lineKey(r record) (key lineKey, ok bool) {
 	if p.e.cfg.Order == ByPartition {
 		return wholePartition, true
 	}
-	return lineKey(maphash.Bytes(lineSeed, r.key())), r.key() != nil
+	bytes := r.key()
+	if bytes == nil {
+		return 0, false
+	}
+	return lineKey(maphash.Bytes(lineSeed, bytes)), true
 }
 
 func (p *partition) lineOf(r record) *line {
